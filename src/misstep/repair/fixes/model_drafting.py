@@ -10,7 +10,7 @@ from misstep.infra.llm.failures import ModelFailure
 from misstep.infra.llm.prompts import fence, fill, load_prompt
 from misstep.infra.models import ModelAccess
 from misstep.infra.spend import Meter, metered
-from misstep.judging.judges.model.transcript import Transcript, clip
+from misstep.judging.evidence.transcript import Transcript, clip
 from misstep.repair.fixes.draft import Drafter, EntryChange, FixDraft, Handoff, Lever
 from misstep.repair.fixes.failing import Failing, Sample
 from misstep.repair.fixes.lever import Diagnosis

@@ -7,11 +7,11 @@ from misstep.infra.llm.client import Llm
 from misstep.infra.llm.failures import ModelFailure
 from misstep.infra.llm.usage import Usage
 from misstep.judging.evidence.reading import Reading
+from misstep.judging.evidence.transcript import Transcript
 from misstep.judging.judges.judge import Judge
 from misstep.judging.judges.model.answers import schema_for
 from misstep.judging.judges.model.generation import WINDOW_CHARACTERS, Examination
 from misstep.judging.judges.model.prompt import default_rubric, instructions_for, prompts_for
-from misstep.judging.judges.model.transcript import Transcript
 from misstep.judging.judges.verdict import Verdict
 from misstep.runs.model import Run
 from misstep.wire.vocabulary import Engine, Result

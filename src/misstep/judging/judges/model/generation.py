@@ -7,11 +7,11 @@ from misstep.infra.llm.failures import ContextOverflow, ModelFailure
 from misstep.infra.llm.usage import Usage
 from misstep.judging.evidence.quotes import Evidence, Quote, verify
 from misstep.judging.evidence.reading import Reading
+from misstep.judging.evidence.transcript import Transcript
 from misstep.judging.judges.judge import Judge
 from misstep.judging.judges.model.answers import MOST_QUOTES, Opinion, result_of, schema_for
 from misstep.judging.judges.model.prompt import Prompts, instructions_for, prompts_for, repair_prompt, rubric_of
 from misstep.judging.judges.model.reduction import reduce_windows
-from misstep.judging.judges.model.transcript import Transcript
 from misstep.judging.judges.verdict import Fault, Verdict
 from misstep.wire.text import shorten
 from misstep.wire.vocabulary import Engine, Result

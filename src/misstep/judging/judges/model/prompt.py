@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from misstep.infra.llm.prompts import fence, fill, load_prompt, slots_in
 from misstep.judging.evidence.grounding import grounding_report, render_grounding
 from misstep.judging.evidence.reading import Reading
+from misstep.judging.evidence.transcript import Transcript, section
+from misstep.judging.evidence.windows import cut_into_windows
 from misstep.judging.judges.judge import Judge
-from misstep.judging.judges.model.transcript import Transcript, section
-from misstep.judging.judges.model.windows import cut_into_windows
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from misstep.judging.judges.model.transcript import Transcript, section
+from misstep.judging.evidence.transcript import Transcript, section
 from misstep.runs.failures import failure_text
 from misstep.runs.model import Step
 from misstep.wire.text import shorten

@@ -1,8 +1,8 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from misstep.judging.judges.model.transcript import Transcript
-from misstep.judging.judges.model.windows import MOST_WINDOWS, cut_into_windows
+from misstep.judging.evidence.transcript import Transcript
+from misstep.judging.evidence.windows import MOST_WINDOWS, cut_into_windows
 from tests.support.runs import agent, call, run_of, user
 
 LENGTHS = st.sampled_from([1, 50, 900, 5_000, 40_000])
