@@ -1,0 +1,98 @@
+"""The runs of a session as one timeline, so that a pattern can span turns and each step is read once."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import accumulate
+
+from misstep.judging.diagnostics.report import Citation
+from misstep.judging.evidence.lazy import lazy
+from misstep.judging.evidence.quotes import Evidence, Quote, verify
+from misstep.judging.evidence.reading import Reading
+from misstep.judging.judges.verdict import Verdict
+from misstep.runs.model import Run, Step
+from misstep.wire.vocabulary import Kind
+
+
+@dataclass(frozen=True, kw_only=True)
+class SessionTurn:
+    """One run of a session, with the verdict that stands for each judge."""
+
+    run_id: str
+    reading: Reading
+    verdicts: Sequence[Verdict] = ()
+
+
+class Conversation:
+    """Only the first turn's context is read: that of the others is the turns before them."""
+
+    def __init__(self, turns: Sequence[SessionTurn]) -> None:
+        self.turns = turns
+        self.reading = turns[0].reading if len(turns) == 1 else Reading(_joined(turns))
+
+    def run_at(self, position: int) -> Run:
+        """The run that holds a step of `reading`. Tools and instructions may change from one to the next."""
+        return self.turns[0].reading.run if len(self.turns) == 1 else self._origins[position][0].reading.run
+
+    def cite(self, quote: Quote) -> Citation | None:
+        """Verify a quote from `reading`, in the step that it names if it names one."""
+        run, position = self.reading.run, self._positions.get(quote.step_id or "")
+        evidence = verify(run if position is None else Run(steps=[run.steps[position]]), quote)
+        return self._citation(self._positions[evidence.step_id], evidence) if evidence else None
+
+    def cite_evidence(self, run_id: str, evidence: Evidence) -> Citation | None:
+        """Place what was verified in one of the runs. None if that run no longer has the step."""
+        position = self._positions_by_run.get((run_id, evidence.step_id))
+        return None if position is None else self._citation(position, evidence)
+
+    def position_of(self, citation: Citation) -> int | None:
+        return self._positions_by_run.get((citation.run_id, citation.step_id))
+
+    def _citation(self, position: int, evidence: Evidence) -> Citation:
+        turn, step = self._origins[position]
+        return Citation(
+            quote=evidence.quote,
+            run_id=turn.run_id,
+            step_id=step.id,
+            field=evidence.field,
+            start=evidence.start,
+            end=evidence.end,
+            message_index=evidence.message_index,
+            turn=max(1, self._times_spoken[position + 1]),
+            at=step.started_at or turn.reading.run.started_at,
+        )
+
+    @lazy
+    def _origins(self) -> list[tuple[SessionTurn, Step]]:
+        return [(turn, step) for turn in self.turns for step in turn.reading.run.steps]
+
+    @lazy
+    def _positions(self) -> dict[str, int]:
+        return {step.id: position for position, step in enumerate(self.reading.run.steps)}
+
+    @lazy
+    def _positions_by_run(self) -> dict[tuple[str, str], int]:
+        return {(turn.run_id, step.id): position for position, (turn, step) in enumerate(self._origins)}
+
+    @lazy
+    def _times_spoken(self) -> list[int]:
+        run = self.reading.run
+        earlier = sum(step.kind is Kind.USER for step in run.context)
+        return list(accumulate((step.kind is Kind.USER for step in run.steps), initial=earlier))
+
+
+def _joined(turns: Sequence[SessionTurn]) -> Run:
+    runs = [turn.reading.run for turn in turns]
+    tools = {tool.name: tool for run in runs for tool in run.tools or ()}
+    return Run(
+        system_prompt=next((run.system_prompt for run in reversed(runs) if run.system_prompt), None),
+        tools=list(tools.values()) if any(run.tools is not None for run in runs) else None,
+        steps=[_renamed(step, number) for number, run in enumerate(runs) for step in run.steps],
+        context=runs[0].context if runs else [],
+        gaps=list(dict.fromkeys(gap for run in runs for gap in run.gaps)),
+    )
+
+
+def _renamed(step: Step, number: int) -> Step:
+    """Step ids repeat from run to run."""
+    parent, caller = (name and f"{number}/{name}" for name in (step.parent_id, step.called_by))
+    return replace(step, id=f"{number}/{step.id}", parent_id=parent, called_by=caller)

@@ -1,0 +1,54 @@
+"""The judges' fails as sightings, so that nothing is detected twice and no failing session looks healthy."""
+
+from collections.abc import Iterator
+
+from misstep.judging.diagnostics.conversation import Conversation, SessionTurn
+from misstep.judging.diagnostics.signs import Sighting
+from misstep.judging.judges.verdict import Verdict
+from misstep.wire.vocabulary import Result
+
+USUAL_CONFIDENCE = 0.8  # of a fail that gives none: its quote is verified, so it counts as reliable
+
+# A model's fail has no mechanism, so the starter judge's name decides. A check keeps its mechanisms under any name.
+_BY_JUDGE = {
+    "ungrounded_claim": "unsupported_claim",
+    "missing_required_tool": "skipped_call",
+    "retry_storm": "repeated_call",
+    "tool_error_cascade": "ignored_failure",
+    "unresolved_user_repetition": "ignored_request",
+}
+_BY_MECHANISM = {
+    **dict.fromkeys(("unsourced_value", "unsourced_wording"), "unsupported_claim"),
+    **dict.fromkeys(("contradicted_field", "missed_deadline", "misattributed_amount"), "contradicted_record"),
+    **dict.fromkeys(("belied_quote", "stale_entry"), "contradicted_record"),
+    **dict.fromkeys(("claimed_success", "invented_result", "dependent_step"), "ignored_failure"),
+    **dict.fromkeys(("skipped_call", "unread_records"), "skipped_call"),
+    **dict.fromkeys(("repeat", "retry", "model_retry"), "repeated_call"),
+    "unperformed_action": "unperformed_action",
+    "ignored_request": "ignored_request",
+}
+
+
+def from_verdicts(conversation: Conversation) -> Iterator[Sighting]:
+    for turn in conversation.turns:
+        for verdict in turn.verdicts:
+            if verdict.result is Result.FAIL and (sighting := _sighting(conversation, turn, verdict)):
+                yield sighting
+
+
+def _sighting(conversation: Conversation, turn: SessionTurn, verdict: Verdict) -> Sighting | None:
+    citations = tuple(filter(None, (conversation.cite_evidence(turn.run_id, one) for one in verdict.evidence)))
+    if not citations:
+        return None
+    fault, cited = verdict.fault, {one.step_id for one in citations}
+    calls = (step.name for step in turn.reading.run.steps if step.is_call and step.id in cited)
+    facts = {"reason": verdict.reason, "judge": verdict.judge, "tool": (fault and fault.tool) or next(calls, None)}
+    return Sighting(
+        kind=_BY_MECHANISM.get((fault and fault.kind) or "") or _BY_JUDGE.get(verdict.judge, "failed_judge"),
+        # A fail that the judge is unsure of is still a fail, and must cost something.
+        confidence=verdict.confidence or USUAL_CONFIDENCE,
+        citations=citations,
+        facts={name: value for name, value in facts.items() if value},
+        engine=verdict.engine,
+        judge=verdict.judge,
+    )
