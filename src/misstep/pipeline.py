@@ -7,13 +7,13 @@ from misstep.infra.store.transaction import Reactions
 from misstep.judging.grading import backfills, catalog, continuous
 from misstep.judging.grading.labels import LabelChanged
 from misstep.judging.grading.recording import VerdictsChanged
-from misstep.memory import traces
+from misstep.memory import routing, traces
 from misstep.monitor import credit, shared_incidents
 from misstep.monitor.alerts import causes, drift_watch, inbox
 from misstep.monitor.alerts.delivery import outbox, weekly
 from misstep.monitor.alerts.raising import AlertRaised
 from misstep.monitor.automations import firing
-from misstep.monitor.behaviors import joining
+from misstep.monitor.behaviors import joining, membership
 from misstep.monitor.behaviors.events import (
     BehaviorDiscovered,
     BehaviorDismissed,
@@ -25,9 +25,11 @@ from misstep.monitor.incidents import opening
 from misstep.monitor.incidents.events import IncidentOpened
 from misstep.repair.fixes import canary, proposing, tending, testing, verifying
 from misstep.repair.fixes.records import FixChanged
-from misstep.repair.replay import arrivals, assessing, delivery, model_player, progress
+from misstep.repair.replay import arrivals, assessing, delivery, forgetting, model_player, progress
+from misstep.retention import agents, expiry
 from misstep.runs import repricing, sealing
 from misstep.runs.confirmations import OutcomeConfirmed
+from misstep.runs.deleting import RunsGoing, SessionsGone
 from misstep.runs.storage import RunsStored
 
 # Each reaction runs inside the transaction that caused the event. Slow work is added to a job instead.
@@ -41,6 +43,8 @@ REACTIONS: Reactions = {
         credit.after_storing,
         firing.on_runs,
     ],
+    RunsGoing: [membership.remove_deleted, forgetting.delete_replays_of],
+    SessionsGone: [routing.forget_sessions],
     OutcomeConfirmed: [credit.after_confirming],
     VerdictsChanged: [credit.after_verdicts, joining.queue_failures, firing.on_verdicts],
     LabelChanged: [credit.after_labelling, joining.queue_labelled],
@@ -85,4 +89,6 @@ JOBS: list[Job] = [
     progress.END,
     proposing.PROPOSE,
     tending.TEND,
+    expiry.EXPIRE,
+    agents.DELETE,
 ]

@@ -44,7 +44,9 @@ def get_agent(tx: Tx, name: str) -> Agent:
 
 
 def agent_by_id(tx: Tx, agent_id: int) -> Agent:
-    return Agent(**tx.execute(agents.select().where(agents.c.id == agent_id)).one()._asdict())
+    if row := tx.first(agents.select().where(agents.c.id == agent_id)):
+        return Agent(**row._asdict())
+    raise NotFound("The agent has been deleted.")
 
 
 def ensure_agent(tx: Tx, name: str) -> Agent:

@@ -10,7 +10,7 @@ from misstep.accounts.agents import Agent, agents
 from misstep.infra.store.transaction import Row, Tx
 from misstep.memory import index
 from misstep.memory.spaces import Space, lock_spaces, spaces_where
-from misstep.memory.tables import MEMORY_WORDS, entries, members, notices, spaces
+from misstep.memory.tables import members, notices, spaces
 from misstep.runs.privacy import current_redactor
 from misstep.wire.errors import NotFound
 from misstep.wire.shapes import Shape
@@ -58,12 +58,6 @@ def save_room(tx: Tx, name: str, member_agents: Sequence[Agent], description: st
     agent_ids = sorted({agent.id for agent in member_agents})
     tx.execute_many(members.insert(), [{"space_id": room.id, "agent_id": agent_id} for agent_id in agent_ids])
     return room
-
-
-def delete_room(tx: Tx, room: Space) -> None:
-    lock_spaces(tx, room.id)
-    MEMORY_WORDS.remove(tx, tx.scalars(sa.select(entries.c.head_id).where(entries.c.space_id == room.id)))
-    tx.execute(spaces.delete().where(spaces.c.id == room.id))
 
 
 def members_of(tx: Tx, room: Space) -> list[str]:

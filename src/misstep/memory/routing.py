@@ -10,8 +10,9 @@ import sqlalchemy as sa
 from misstep.accounts.agents import get_agent
 from misstep.infra.store.transaction import Tx
 from misstep.memory.branches import Branch, require_open
-from misstep.memory.spaces import ensure_space, lock_spaces
-from misstep.memory.tables import assignments, routes
+from misstep.memory.spaces import ensure_space, lock_spaces, spaces_of
+from misstep.memory.tables import assignments, branches, routes
+from misstep.runs.deleting import SessionsGone
 from misstep.wire.errors import Conflict, InvalidInput
 
 
@@ -91,3 +92,10 @@ def assignments_of(tx: Tx, branch_id: int) -> list[Assignment]:
     query = query.where(assignments.c.branch_id == branch_id)
     rows = tx.all(query.order_by(assignments.c.assigned_at, assignments.c.session_id))
     return [Assignment(**row._asdict()) for row in rows]
+
+
+def forget_sessions(tx: Tx, event: SessionsGone) -> None:
+    own = sa.select(branches.c.id).where(branches.c.space_id.in_([one.id for one in spaces_of(tx, [event.agent_id])]))
+    tx.execute(
+        assignments.delete().where(assignments.c.branch_id.in_(own), assignments.c.session_id.in_(event.sessions))
+    )

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from misstep.accounts.agents import Agent, agents
 from misstep.infra.store.transaction import Tx
-from misstep.memory.tables import members, spaces
+from misstep.memory.tables import MEMORY_WORDS, entries, members, spaces
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,6 +47,12 @@ def ensure_space(tx: Tx, agent: Agent) -> Space:
 def readable_spaces(tx: Tx, agent_id: int) -> list[Space]:
     """The agent's own space, if it has one, and its rooms."""
     return [Space(**row._asdict()) for row in tx.execute(_READABLE, {"agent_id": agent_id})]
+
+
+def delete_space(tx: Tx, space: Space) -> None:
+    lock_spaces(tx, space.id)
+    MEMORY_WORDS.remove(tx, tx.scalars(sa.select(entries.c.head_id).where(entries.c.space_id == space.id)))
+    tx.execute(spaces.delete().where(spaces.c.id == space.id))
 
 
 def lock_spaces(tx: Tx, *space_ids: int) -> None:

@@ -24,6 +24,7 @@ from misstep.operations import (
     reading,
     recall,
     replays,
+    retention,
     rooms,
     runs,
     saved_views,
@@ -60,6 +61,7 @@ GROUPS: dict[str, ModuleType] = {
     "Branches": branches,
     "Rooms": rooms,
     "Settings": settings,
+    "Retention": retention,
     "Keys": keys,
     "Users": users,
 }

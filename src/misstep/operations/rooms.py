@@ -6,7 +6,7 @@ from misstep.accounts.callers import Role
 from misstep.infra.store.transaction import Tx
 from misstep.memory import rooms
 from misstep.memory.drafts import Segment
-from misstep.memory.spaces import Space
+from misstep.memory.spaces import Space, delete_space
 from misstep.monitor import shared_incidents
 from misstep.operations.incidents import OneIncident, reach_incident
 from misstep.operations.memory_access import reach_space
@@ -63,7 +63,7 @@ def save_room(call: Call, request: SaveRoom) -> rooms.Room:
 def delete_room(call: Call, request: OneRoom) -> Done:
     """Delete a room with its entries and their history. Runs keep the text that they read."""
     with call.write() as tx:
-        rooms.delete_room(tx, _managed(call, tx, request.room))
+        delete_space(tx, _managed(call, tx, request.room))
     return Done()
 
 

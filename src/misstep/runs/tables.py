@@ -41,6 +41,7 @@ runs = sa.Table(
     # It has every column of the index above too, or SQLite would walk that one to find a session's earlier turns.
     sa.Index("ix_runs_session", "session_id", "agent_id", "traffic", "started_at"),
     sa.Index("ix_runs_started_at", "started_at"),
+    sa.Index("ix_runs_arrived_at", "arrived_at"),
     sqlite_autoincrement=True,
 )
 

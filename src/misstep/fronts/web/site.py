@@ -28,6 +28,7 @@ from misstep.fronts.web.pages import (
     overview,
     public_reports,
     reference,
+    retention,
     review,
     run,
     runs,
@@ -63,6 +64,7 @@ PAGES: list[ModuleType] = [
     memory_briefing,
     memory_rooms,
     suites,
+    retention,
     missing,
 ]
 

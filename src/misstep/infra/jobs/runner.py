@@ -8,7 +8,7 @@ from datetime import timedelta
 from misstep.infra.installation import Installation
 from misstep.infra.jobs import backlog
 from misstep.infra.jobs.backlog import Job, Task
-from misstep.wire.errors import Unavailable
+from misstep.wire.errors import NotFound, Unavailable
 
 log = logging.getLogger(__name__)
 
@@ -64,6 +64,9 @@ def _attempt(installation: Installation, job: Job, batch: Sequence[Task]) -> dic
         except Unavailable:
             raise
         except Exception as error:
+            if len(batch) == 1 and isinstance(error, NotFound):
+                log.info("Job %s dropped task %s, whose subject has been deleted", job.name, first.key)
+                return {}
             if len(batch) == 1:
                 log.exception("Job %s failed on task %s, attempt %d", job.name, first.key, first.attempts)
                 return {first.key: type(error).__name__}

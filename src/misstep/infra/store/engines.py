@@ -13,6 +13,13 @@ DATABASE_FILE = "misstep.db"
 WAIT_SECONDS = 8  # for a lock or a connection; under the 10 s after which OpenTelemetry exporters give up
 
 _POOL = {"pool_size": 4, "max_overflow": 16, "pool_timeout": WAIT_SECONDS, "hide_parameters": True}
+_PRAGMAS = (
+    "journal_mode=WAL",
+    "synchronous=FULL",
+    "foreign_keys=ON",
+    "journal_size_limit=67108864",
+    "secure_delete=ON",
+)
 
 
 @dataclass(frozen=True)
@@ -65,7 +72,7 @@ def _sqlite(path: Path, *, begin: str) -> sa.Engine:
 
     @sa.event.listens_for(engine, "connect")
     def configure(connection: sqlite3.Connection, _record: object) -> None:
-        for pragma in ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON", "journal_size_limit=67108864"):
+        for pragma in _PRAGMAS:
             connection.execute(f"PRAGMA {pragma}")
 
     @sa.event.listens_for(engine, "begin")

@@ -12,6 +12,7 @@ from misstep.monitor.behaviors.patterns import Patterns, patterns_of
 from misstep.monitor.behaviors.signatures import Signature
 from misstep.monitor.behaviors.tables import ACTIVE, behavior_choices, behavior_runs, behaviors, failures
 from misstep.monitor.recency import recent_runs
+from misstep.runs.deleting import RunsGoing
 from misstep.runs.tables import runs
 from misstep.wire.vocabulary import Traffic
 
@@ -44,6 +45,12 @@ def place(
         if behavior_id in discovered:
             tx.emit(BehaviorDiscovered(behavior_id=behavior_id, agent_id=agent_id, name=name, recent=recent))
         tx.emit(RunsJoinedBehavior(behavior_id=behavior_id, agent_id=agent_id, run_numbers=joined, recent=recent))
+
+
+def remove_deleted(tx: Tx, event: RunsGoing) -> None:
+    leaving = behavior_runs.delete().where(behavior_runs.c.run_number.in_(event.numbers))
+    for behavior_id in sorted(set(tx.scalars(leaving.returning(behavior_runs.c.behavior_id)))):
+        tx.emit(RunsLeftBehavior(behavior_id=behavior_id, agent_id=event.agent_id))
 
 
 def _wanted(tx: Tx, agent_id: int, numbers: Sequence[int], patterns: Patterns) -> dict[_Pair, dict[str, Any]]:

@@ -50,7 +50,7 @@ def resolve_if_emptied(tx: Tx, event: RunsLeftBehavior) -> None:
     if incident := unresolved_incident(tx, event.behavior_id):
         own = (behavior_runs.c.behavior_id == event.behavior_id) & (behavior_runs.c.started_at >= incident.began_at)
         if not tx.scalar(sa.select(sa.exists().where(own))):
-            note = "None of its runs is left: they moved to more specific behaviors, or no longer fail."
+            note = "None of its runs is left: they moved to more specific behaviors, no longer fail, or were deleted."
             resolve(tx, incident.id, author=BUILT_IN, note=note)
 
 

@@ -17,9 +17,8 @@ on("submit", "form[data-filters]", (form, event) => {
 
 on("submit", "form[method=post]", async (form, event) => {
   if (event.defaultPrevented) return;
-  if (form.querySelector("[aria-busy]") || (form.dataset.confirm && !confirm(form.dataset.confirm))) {
-    return event.preventDefault();
-  }
+  const question = event.submitter?.dataset.confirm ?? form.dataset.confirm;
+  if (form.querySelector("[aria-busy]") || (question && !confirm(question))) return event.preventDefault();
   event.submitter?.setAttribute("aria-busy", "true");
   const swap = event.submitter?.dataset.swap ?? form.dataset.swap;
   if (!swap) return;

@@ -160,6 +160,7 @@ def upgrade() -> None:
         sqlite_autoincrement=True,
     )
     op.create_index("ix_runs_session", "runs", ["session_id", "agent_id", "traffic", "started_at"], unique=False)
+    op.create_index("ix_runs_arrived_at", "runs", ["arrived_at"], unique=False)
     op.create_index("ix_runs_started_at", "runs", ["started_at"], unique=False)
     op.create_index("ix_runs_window", "runs", ["agent_id", "traffic", "started_at"], unique=False)
     op.create_table(
