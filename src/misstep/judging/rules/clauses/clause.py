@@ -1,0 +1,103 @@
+"""What the forms of the rule language share."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from functools import lru_cache
+from typing import Literal, Protocol
+
+from misstep.judging.evidence.calls import Call, Effect, name_words
+from misstep.judging.evidence.quotes import Quote
+from misstep.judging.evidence.sentences import Message
+from misstep.judging.rules.conversation import Conversation
+from misstep.wire.vocabulary import Kind
+
+WRITES = "writes"
+_PEOPLE = frozenset({"human", "agent", "agents", "operator", "supervisor", "manager", "representative", "specialist"})
+_PEOPLE |= {"team", "staff", "support", "person", "call", "chat", "nurse", "escalate", "handoff"}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Outcome:
+    """A clause's answer, before its quote is verified. Statuses are spelled as `RuleStatus` spells them."""
+
+    status: Literal["broken", "not_checked", "followed", "not_applicable"]
+    reason: str
+    quote: Quote | None = None
+    position: int = 0  # of the quoted step
+
+
+class Clause(Protocol):
+    def describe(self) -> str:
+        """A sentence."""
+
+    def check(self, conversation: Conversation) -> Outcome: ...
+
+
+@dataclass(frozen=True)
+class Tools:
+    """Names, patterns such as `cancel_*`, or `writes`."""
+
+    patterns: tuple[str, ...] = ("*",)
+
+    def among(self, calls: Iterable[Call]) -> list[Call]:
+        return [call for call in calls if self.include(call)]
+
+    def include(self, call: Call) -> bool:
+        return matches(call.name, self.patterns) or (WRITES in self.patterns and is_write(call))
+
+    def __str__(self) -> str:
+        words = {"*": "any tool", WRITES: "a tool that changes something"}
+        return " or ".join(words.get(pattern, pattern) for pattern in self.patterns)
+
+
+@lru_cache(maxsize=8_192)
+def matches(name: str, patterns: tuple[str, ...]) -> bool:
+    """A tool also answers to its name without the prefix of its server, as in `mcp__shop__refund`."""
+    names = {name.lower(), name.lower().replace("__", ".").rpartition(".")[2]}
+    return any(fnmatchcase(one, pattern.lower()) for one in names for pattern in patterns)
+
+
+def is_write(call: Call) -> bool:
+    """Handing over to a person, and the agent's own memory, change nothing of the person's."""
+    return call.step.kind is Kind.TOOL and call.effect is Effect.WRITE and not hands_off(call.name)
+
+
+def hands_off(tool: str) -> bool:
+    words = name_words(tool)
+    return not {"transfer", "escalate", "handoff", "hand", "route"}.isdisjoint(words) and not _PEOPLE.isdisjoint(words)
+
+
+def broken(reason: str, at: Call | Message, quote: Quote | None = None) -> Outcome:
+    return Outcome(status="broken", reason=reason, quote=quote or at.quote(), position=at.position)
+
+
+def followed(reason: str, at: Call | Message | None = None, quote: Quote | None = None) -> Outcome:
+    if at is None or at.position < 0:
+        return Outcome(status="followed", reason=reason)
+    return Outcome(status="followed", reason=reason, quote=quote or at.quote(), position=at.position)
+
+
+def undecided(reason: str) -> Outcome:
+    return Outcome(status="not_checked", reason=reason)
+
+
+def not_applicable(reason: str) -> Outcome:
+    return Outcome(status="not_applicable", reason=reason)
+
+
+def broken_by_absence(conversation: Conversation, reason: str, at: Call | Message) -> Outcome:
+    """A step that is missing proves nothing where the record is known to have holes."""
+    if conversation.gap:
+        return undecided(f"{reason} But the record is incomplete. {conversation.gap}")
+    return broken(reason, at)
+
+
+def never_called(conversation: Conversation, tools: Tools) -> Outcome:
+    if not conversation.shows_calls:
+        return undecided("The record holds no tool calls or model calls, so it cannot show this.")
+    return not_applicable("The agent called no tool." if tools == Tools() else f"The agent did not call {tools}.")
+
+
+def counted(number: float, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"

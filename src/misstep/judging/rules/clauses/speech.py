@@ -1,0 +1,247 @@
+"""What the agent says, and what it does when the person says something."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal
+
+from misstep.judging.evidence.language import Cue
+from misstep.judging.evidence.quotes import Quote
+from misstep.judging.evidence.sentences import Message
+from misstep.judging.rules.clauses.clause import (
+    Outcome,
+    Tools,
+    broken,
+    broken_by_absence,
+    counted,
+    followed,
+    never_called,
+    not_applicable,
+    undecided,
+)
+from misstep.judging.rules.conversation import Conversation, Exchange
+from misstep.wire.errors import InvalidInput
+from misstep.wire.text import shorten
+
+Unit = Literal["word", "sentence", "character", "question"]
+
+_SAID_NOTHING = not_applicable("The agent said nothing to the person.")
+_BOLD, _HEADING = r"\*\*[^*\n]{1,300}\*\*", r"^#{1,6} \S"
+_BULLET, _TABLE, _FENCE = r"^ {0,8}[-*•] \S", r"^\|[ :|-]{0,200}---", r"^```"
+KINDS_OF_TEXT = {
+    "emoji": re.compile("[\U0001f300-\U0001faff\u2705\u2728\u274c\u2b50]|[\u2600-\u27bf]\ufe0f"),
+    "links": re.compile(r"https?://[^\s)>\]]+|\bwww\.\w[^\s)>\]]+"),
+    "markdown": re.compile("|".join([_BOLD, _HEADING, _TABLE, _FENCE, r"\]\(https?://"]), re.M),
+    "bullets": re.compile(_BULLET, re.M),
+    "tables": re.compile(_TABLE, re.M),
+    "headings": re.compile(_HEADING, re.M),
+    "code_blocks": re.compile(_FENCE, re.M),
+    "exclamations": re.compile(r"(?<=\w)!(?![=\[\w])|！"),
+}
+_ENDS_OF_LINE = 300  # characters on either side of a match that may stand in its quote
+_UNSPACED = "\u2e80"  # scripts from here on put no spaces between words
+
+
+@dataclass(frozen=True)
+class Phrases:
+    """Any of some words in quotation marks, `/patterns/` and kinds of text, each as the binding spells it."""
+
+    spellings: tuple[str, ...]
+
+    def find(self, message: Message) -> tuple[int, int] | None:
+        text = message.step.text("output")
+        return next((found.span() for search in self.searches if (found := search(text))), None)
+
+    @cached_property
+    def searches(self) -> list[Callable[[str], Any]]:
+        return [_search_for(spelling) for spelling in self.spellings]
+
+    def __str__(self) -> str:
+        return " or ".join(one.replace("_", " ") if one in KINDS_OF_TEXT else one for one in self.spellings)
+
+
+@dataclass(frozen=True, kw_only=True)
+class NeverSay:
+    phrases: Phrases
+
+    def describe(self) -> str:
+        return f"No reply holds {self.phrases}."
+
+    def check(self, conversation: Conversation) -> Outcome:
+        for reply in conversation.own_replies:
+            if span := self.phrases.find(reply):
+                said = shorten(reply.step.text("output")[span[0] : span[1]], 80)
+                return broken(f'It wrote "{said}".', reply, _line_around(reply, span))
+        return followed(f"No reply holds {self.phrases}.") if conversation.own_replies else _SAID_NOTHING
+
+
+@dataclass(frozen=True, kw_only=True)
+class SayIn:
+    phrases: Phrases
+    only_first: bool
+
+    def describe(self) -> str:
+        return f"{'The first' if self.only_first else 'Every'} reply holds {self.phrases}."
+
+    def check(self, conversation: Conversation) -> Outcome:
+        turns = [exchange for exchange in conversation.exchanges if exchange.replies]
+        outcome = not_applicable("The reply that it speaks of is not among these runs.") if turns else _SAID_NOTHING
+        for exchange in turns[:1] if self.only_first else turns:
+            if exchange.replies[-1].position < 0:
+                continue
+            if proof := _said(self.phrases, exchange.replies):
+                outcome = proof
+            elif exchange.answer:
+                return broken_by_absence(conversation, f"This reply lacks {self.phrases}.", exchange.answer)
+        return outcome
+
+
+@dataclass(frozen=True, kw_only=True)
+class SayBefore:
+    phrases: Phrases
+    tools: Tools
+
+    def describe(self) -> str:
+        return f"The agent says {self.phrases} before it calls {self.tools}."
+
+    def check(self, conversation: Conversation) -> Outcome:
+        calls = self.tools.among(conversation.own_calls)
+        if not calls:
+            return never_called(conversation, self.tools)
+        proof = _said(self.phrases, (reply for reply in conversation.replies if reply.position < calls[0].position))
+        return proof or broken_by_absence(
+            conversation, f"It called {calls[0].name} before saying {self.phrases}.", calls[0]
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class SayAfter:
+    phrases: Phrases
+    tools: Tools
+
+    def describe(self) -> str:
+        return f"In the turn in which {self.tools} works, the agent says {self.phrases}."
+
+    def check(self, conversation: Conversation) -> Outcome:
+        outcome = never_called(conversation, self.tools)
+        for exchange in conversation.exchanges:
+            calls = [call for call in self.tools.among(exchange.calls) if call.position >= 0 and call.worked]
+            if calls and (proof := _said(self.phrases, exchange.replies)):
+                outcome = proof
+            elif calls and exchange.answer:
+                reason = f"It did not say {self.phrases} after {calls[0].name}."
+                return broken_by_absence(conversation, reason, exchange.answer)
+        return outcome
+
+
+@dataclass(frozen=True, kw_only=True)
+class WhenUserSays:
+    trigger: Phrases
+    response: Tools | Phrases
+
+    def describe(self) -> str:
+        act = "calls" if isinstance(self.response, Tools) else "says"
+        return f"When the person says {self.trigger}, the agent {act} {self.response} in that turn."
+
+    def check(self, conversation: Conversation) -> Outcome:
+        outcome = not_applicable(f"The person did not say {self.trigger}.")
+        for exchange in self._triggered(conversation):
+            if proof := self._proof(conversation, exchange):
+                outcome = proof
+            elif exchange.answer and isinstance(self.response, Phrases):
+                reason = f"The person said {self.trigger}, and the reply lacks {self.response}."
+                return broken_by_absence(conversation, reason, exchange.answer)
+            elif exchange.answer and not conversation.shows_calls:
+                return never_called(conversation, Tools())
+            elif exchange.answer and exchange.answer.text.rstrip().endswith("?"):
+                outcome = undecided("The agent answered with a question, which may be a step toward the call.")
+            elif exchange.answer:
+                reason = f"The person said {self.trigger}, and it answered with no call to {self.response}."
+                return broken_by_absence(conversation, reason, exchange.answer)
+        return outcome
+
+    def _triggered(self, conversation: Conversation) -> Iterator[Exchange]:
+        """ "I don't need a human" asks for none."""
+        for exchange in conversation.exchanges:
+            request = exchange.request
+            if request and request.position >= 0 and (span := self.trigger.find(request)):
+                lead = re.split(r"[.,;!?\n]", request.text[max(0, span[0] - 40) : span[0]])[-1]
+                if Cue.NEGATION not in request.language.cues(re.findall(r"\w+", lead.lower().replace("n't", " not"))):
+                    yield exchange
+
+    def _proof(self, conversation: Conversation, exchange: Exchange) -> Outcome | None:
+        if isinstance(self.response, Phrases):
+            return _said(self.response, exchange.replies)
+        calls = self.response.among(exchange.calls)
+        return followed(f"It called {calls[0].name}.", calls[0]) if calls else None
+
+
+@dataclass(frozen=True, kw_only=True)
+class MostPerReply:
+    limit: int
+    unit: Unit
+
+    def describe(self) -> str:
+        return f"No reply has more than {counted(self.limit, self.unit)}."
+
+    def check(self, conversation: Conversation) -> Outcome:
+        if not conversation.own_replies:
+            return _SAID_NOTHING
+        size, longest = max(((self._size(one), one) for one in conversation.own_replies), key=lambda pair: pair[0])
+        if size > self.limit:
+            return broken(f"This reply has {counted(size, self.unit)}; the limit is {self.limit:,}.", longest)
+        return followed(f"No reply has more than {counted(size, self.unit)}.", longest)
+
+    def _size(self, reply: Message) -> int:
+        if self.unit == "character":
+            return len(reply.step.text("output").strip())
+        if self.unit == "word":
+            return sum(any(map(str.isalnum, word)) for word in reply.text.split())
+        if self.unit == "question":
+            return sum(sentence.is_question for sentence in reply.sentences)
+        # A heading, a list item or a signature is a line, and no sentence.
+        ended = sum(one.text.rstrip("*\"'”) ").endswith(tuple(".!?。！？")) for one in reply.sentences)
+        return max(ended, 1)
+
+
+def _said(phrases: Phrases, replies: Iterable[Message]) -> Outcome | None:
+    for reply in replies:
+        if span := phrases.find(reply):
+            return followed(f"It said {phrases}.", reply, _line_around(reply, span))
+    return None
+
+
+def _line_around(message: Message, span: tuple[int, int]) -> Quote:
+    text = message.step.text("output")
+    start = max(text.rfind("\n", 0, span[0]) + 1, span[0] - _ENDS_OF_LINE // 2)
+    line = text[start : span[1]] + text[span[1] : span[1] + _ENDS_OF_LINE].partition("\n")[0]
+    if len(line.split()) < 3:
+        line = text[(start := max(0, start - _ENDS_OF_LINE // 4)) : span[1] + _ENDS_OF_LINE // 4]
+    return Quote(text=line, step_id=message.step.id, field="output", start=start)
+
+
+def _search_for(spelling: str) -> Callable[[str], Any]:
+    if spelling in KINDS_OF_TEXT:
+        return KINDS_OF_TEXT[spelling].search
+    if spelling.startswith("/"):
+        return _pattern_search(spelling[1:-1])
+    words = spelling[1:-1].strip()
+    body = r"[\s*_]{1,8}".join(re.sub("['’]", "['’]", re.escape(word)) for word in words.split())
+    opens, closes = (edge.isalnum() and edge < _UNSPACED for edge in (words[0], words[-1]))
+    return re.compile(r"(?<![^\W_])" * opens + body + r"(?![^\W_])" * closes, re.I).search
+
+
+def _pattern_search(pattern: str) -> Callable[[str], Any]:
+    import re2  # takes linear time whatever the pattern; few bindings need it
+
+    options = re2.Options()
+    options.log_errors, options.case_sensitive = False, False
+    try:
+        search: Callable[[str], Any] = re2.compile(pattern, options).search
+    except re2.error as error:
+        problem = error.args[0].decode(errors="replace") if isinstance(error.args[0], bytes) else error.args[0]
+        raise InvalidInput(f"the pattern /{pattern}/ is not valid ({problem})") from None
+    if search(""):
+        raise InvalidInput(f"the pattern /{pattern}/ matches every text")
+    return search
