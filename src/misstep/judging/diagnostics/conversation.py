@@ -44,6 +44,12 @@ class Conversation:
         position = self._positions_by_run.get((run_id, evidence.step_id))
         return None if position is None else self._citation(position, evidence)
 
+    def still_holds(self, citation: Citation) -> bool:
+        """A run may have been revised since it was quoted."""
+        position = self.position_of(citation)
+        text = "" if position is None else self.reading.run.steps[position].text(citation.field)
+        return text[citation.start : citation.end] == citation.quote
+
     def position_of(self, citation: Citation) -> int | None:
         return self._positions_by_run.get((citation.run_id, citation.step_id))
 

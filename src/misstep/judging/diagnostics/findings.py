@@ -97,7 +97,7 @@ def _advised(group: _Group) -> Advised:
         id="fnd_" + sha256(name.encode(errors="replace")).hexdigest()[:12],
         pattern=kind.pattern,
         kind=first.kind,
-        title=fill(kind.title, **facts),
+        title=facts.get("title") or fill(kind.title, **facts),
         severity=_NEXT_SEVERITY.get(severity, severity) if len(group) >= HABIT else severity,
         confidence=round(max(sighting.confidence for sighting in group), 2),
         occurrences=len(group),

@@ -2,8 +2,12 @@
 
 from dataclasses import dataclass, field
 
+from pydantic import Field
+
+from misstep.infra.llm.usage import Usage
 from misstep.judging.diagnostics.report import Citation, Severity
 from misstep.judging.evidence.quotes import Quote
+from misstep.wire.shapes import Shape
 from misstep.wire.vocabulary import Engine
 
 
@@ -24,3 +28,15 @@ class Sighting:
     engine: Engine = Engine.CHECK
     judge: str | None = None
     severity: Severity | None = None  # where it is not the kind's own
+
+
+class ModelReading(Shape):
+    """What a model saw in a session. It can be stored as JSON, so that a report is rebuilt without asking again."""
+
+    model: str
+    run_ids: tuple[str, ...] = Field(description="The runs that it was given.")
+    sightings: tuple[Sighting, ...] = ()
+    dropped: int = Field(0, description="Findings whose offending quote is not in the session.")
+    left_out: str | None = Field(None, description="What was too long to show it, in words.")
+    failure: str | None = Field(None, description="Why it did not finish.")
+    usage: Usage = Usage()
