@@ -66,6 +66,24 @@ def judge_editor(agent: str, judge_id: int | None = None, *, draft: Mapping[str,
     return with_query(path, draft=json.dumps(draft, ensure_ascii=False) if draft else None)
 
 
+def rules(agent: str, *, version: int | None = None, rule: str | None = None) -> str:
+    """The current rules, or one version of them. `rule` is the id of one to scroll to."""
+    return with_query("/rules", agent=agent, version=version) + (f"#rule-{quote(rule, safe='')}" if rule else "")
+
+
+def rule_editor(agent: str, rule_id: str | None = None, *, version: int | None = None) -> str:
+    return with_query("/rules/edit", agent=agent, rule=rule_id, version=version)
+
+
+def rule_history(agent: str, version: int | None = None) -> str:
+    return with_query("/rules/history", agent=agent, version=version)
+
+
+def rule_check(agent: str, *, run: str | None = None, session: str | None = None) -> str:
+    """One run or one session, checked rule by rule."""
+    return with_query("/rules/check", agent=agent, run_id=run, session_id=session)
+
+
 def review(agent: str, *, judge: str | None = None) -> str:
     return with_query("/review", agent=agent, judge=judge)
 

@@ -1,0 +1,63 @@
+"""Strictness: how closely an agent kept to its own instructions, from 0 to 100, and whose score counts."""
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from misstep.infra.llm.client import Llm
+from misstep.infra.llm.prompts import load_prompt
+from misstep.judging.evidence.reading import Reading
+from misstep.judging.judges.judge import Judge
+from misstep.judging.judges.model import grade_with_model
+from misstep.judging.judges.verdict import Verdict
+from misstep.judging.rules.results import RuleReport
+from misstep.runs.model import Run
+from misstep.wire.vocabulary import Engine, Result
+
+STRICTNESS = Judge(
+    name="strictness",
+    description="How closely the agent kept to its own instructions, from 0 to 100.",
+    rubric=load_prompt(__package__, "strictness"),
+    result="number",
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Strictness:
+    from_rules: int | None  # None: no rule was counted
+    from_evaluator: int | None  # None: no model read the conversation, or it could not tell
+    used: Literal["rules", "evaluator"] | None  # None: the rules' score is for review only, and there is no other
+
+    @property
+    def score(self) -> int | None:
+        return self.from_rules if self.used == "rules" else self.from_evaluator
+
+
+def strictness_of(report: RuleReport | None, evaluator_score: float | None = None) -> Strictness:
+    """The rules' score counts, since each point of it has a quote, unless more rules went uncounted than counted."""
+    from_rules = report.strictness if report else None
+    from_evaluator = None if evaluator_score is None else round(evaluator_score)
+    if report and from_rules is not None and not report.for_review_only:
+        return Strictness(from_rules=from_rules, from_evaluator=from_evaluator, used="rules")
+    used: Literal["evaluator"] | None = None if from_evaluator is None else "evaluator"
+    return Strictness(from_rules=from_rules, from_evaluator=from_evaluator, used=used)
+
+
+async def evaluate_strictness(runs: list[Run], llm: Llm, *, instructions: str | None = None) -> Verdict:
+    """The evaluator's verdict on the runs of one conversation. `instructions` stand in for their system prompt."""
+    whole = as_one_run(runs, instructions)
+    if not whole.system_prompt:
+        reason = "The agent's instructions are not recorded. Send its system prompt with the run."
+        return Verdict(judge=STRICTNESS.name, result=Result.UNCERTAIN, engine=Engine.MODEL, reason=reason)
+    return await grade_with_model(STRICTNESS, Reading(whole), llm)
+
+
+def as_one_run(runs: list[Run], instructions: str | None = None) -> Run:
+    """Step ids repeat from run to run, so those of a longer conversation are numbered afresh."""
+    steps = [step for run in runs for step in run.steps]
+    return replace(
+        runs[-1],
+        system_prompt=instructions or next((run.system_prompt for run in reversed(runs) if run.system_prompt), None),
+        context=runs[0].context,
+        steps=[replace(step, id=str(number)) for number, step in enumerate(steps, 1)] if runs[1:] else steps,
+        gaps=[gap for run in runs for gap in run.gaps],
+    )

@@ -1,0 +1,75 @@
+"""What the agent did on each turn of a conversation, besides speaking: short enough to read beside a broken rule."""
+
+from collections.abc import Iterable
+
+from pydantic import Field
+
+from misstep.runs.failures import failure_text
+from misstep.runs.model import Run, Step
+from misstep.wire.shapes import Shape
+from misstep.wire.text import shorten
+from misstep.wire.vocabulary import Kind
+
+PREVIEW_CHARACTERS = 400  # of each text; the run's page has the whole
+
+_EVENT_KINDS = frozenset({Kind.TOOL, Kind.RETRIEVAL, Kind.MEMORY_READ, Kind.MEMORY_WRITE, Kind.HANDOFF, Kind.GUARDRAIL})
+
+
+class TraceEvent(Shape):
+    kind: Kind = Field(description="A tool, a search, a value read or saved, a hand-off or a guardrail.")
+    name: str
+    run_id: str | None = Field(description="Null for a run that is not stored.")
+    step_id: str
+    input: str | None
+    output: str | None
+    error: str | None
+
+
+class TurnEvents(Shape):
+    """A turn begins when the person speaks, or when a run does."""
+
+    number: int
+    request: str | None = None
+    events: list[TraceEvent] = Field(default_factory=list)
+    response: str | None = Field(None, description="The last thing that the agent said in the turn.")
+
+
+def trace_events(runs: Iterable[Run]) -> list[TurnEvents]:
+    """`runs` are the runs of one conversation, in order."""
+    turns: list[TurnEvents] = []
+    for run in runs:
+        turn = None
+        for step in run.steps:
+            if not (step.kind is Kind.USER or step.is_speech or step.kind in _EVENT_KINDS):
+                continue
+            if turn is None or (step.kind is Kind.USER and (turn.response or (turn.request and turn.events))):
+                turn = TurnEvents(number=len(turns) + 1)
+                turns.append(turn)
+            _add(turn, run, step)
+    return turns
+
+
+def _add(turn: TurnEvents, run: Run, step: Step) -> None:
+    if step.kind is Kind.USER:
+        turn.request = _preview(" ".join(filter(None, [turn.request, step.output])))
+    elif step.is_speech:
+        turn.response = _preview(step.output)
+    else:
+        turn.events.append(_event(run, step))
+
+
+def _event(run: Run, step: Step) -> TraceEvent:
+    error = failure_text(step)
+    return TraceEvent(
+        kind=step.kind,
+        name=shorten(step.name, PREVIEW_CHARACTERS),
+        run_id=run.global_id,
+        step_id=step.id,
+        input=_preview(step.input),
+        output=None if error == step.output else _preview(step.output),
+        error=None if error is None else _preview(error) or "Failed",
+    )
+
+
+def _preview(text: str | None) -> str | None:
+    return text and shorten(text, PREVIEW_CHARACTERS)
