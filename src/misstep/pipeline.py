@@ -7,6 +7,7 @@ from misstep.infra.store.transaction import Reactions
 from misstep.judging.grading import backfills, catalog, continuous
 from misstep.judging.grading.labels import LabelChanged
 from misstep.judging.grading.recording import VerdictsChanged
+from misstep.judging.rulesets import noticing
 from misstep.memory import routing, traces
 from misstep.monitor import credit, shared_incidents
 from misstep.monitor.alerts import causes, drift_watch, inbox
@@ -74,6 +75,7 @@ JOBS: list[Job] = [
     continuous.CHECK,
     continuous.READ,
     backfills.BACKFILL,
+    noticing.NOTICE,
     credit.CREDIT,
     shared_incidents.WITHDRAW,
     joining.JOIN,
