@@ -10,8 +10,9 @@ from typing import Any
 
 import httpx2
 
+from misstep.sdk.offline import answer_offline
 from misstep.sdk.parcels import RUNS_PATH, Parcel, encode
-from misstep.sdk.settings import Settings
+from misstep.sdk.settings import OFFLINE_URL, Settings
 from misstep.sdk.snapshots import error_text
 from misstep.wire.text import shorten, to_text
 
@@ -96,6 +97,8 @@ class Connection:
 
 
 def new_http_client(settings: Settings) -> httpx2.Client:
+    if settings.url == OFFLINE_URL:
+        return httpx2.Client(transport=httpx2.MockTransport(answer_offline))
     with _BUILDING:
         "host".encode("idna")  # loads the codec, which the first connection would do outside the lock
         return httpx2.Client(

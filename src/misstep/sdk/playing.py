@@ -11,12 +11,13 @@ from misstep.sdk.definitions import signature_of
 from misstep.sdk.notices import logger
 from misstep.sdk.remembering import UNREAD_GAP
 from misstep.sdk.replaying import Case, Json, Replay
-from misstep.sdk.snapshots import error_text
+from misstep.sdk.snapshots import error_text, snapshot
 from misstep.wire.replay import Ending
 from misstep.wire.text import shorten
 
 DETAIL_CHARACTERS = 500
 USUAL_SECONDS = 120  # for a delivery that names no timeout
+UNREAD_IN_A_TEST = "The agent could not read its memory from Misstep. With no server, start it with MISSTEP_OFFLINE=1."
 
 
 class Playing:
@@ -33,6 +34,7 @@ class Playing:
         self._replay.home = threading.current_thread()
         self._seconds = float(delivery.get("timeout_seconds") or USUAL_SECONDS)
         self._awaited: Future[Any] | None = None
+        self._returned: object = None
         self._first_to_end = threading.Lock()
         self.thread = threading.Thread(target=self._play, name="misstep-replay", daemon=True)
 
@@ -42,7 +44,7 @@ class Playing:
         timer.start()
         self._replay.begin()
         try:
-            self._play_turns()
+            self._returned = self._play_turns()
             self._end(Ending.FINISHED)
         except BaseException as error:  # also sys.exit, and a cancelled task
             logger.debug("Misstep: the agent raised an error in a replay.", exc_info=True)
@@ -51,22 +53,23 @@ class Playing:
             timer.cancel()
             self._replay.end()
 
-    def _play_turns(self) -> None:
+    def _play_turns(self) -> object:
         replay = self._replay
         returned = self._turn()
         for said in replay.turns[1:]:
             if replay.refusals or self._first_to_end.locked():
-                return
+                break
             replay.next_turn(said, _answer_in(next(reversed(replay.sent.values()), {})) or returned)
             returned = self._turn()
+        return returned
 
     def _turn(self) -> object:
-        returned = _call(self._answer, self._replay.case)
+        returned = call_answer(self._answer, self._replay.case)
         if inspect.isgenerator(returned):  # an agent that streams does nothing until it is read
             return "".join(part for part in returned if isinstance(part, str))
         if inspect.isawaitable(returned) or inspect.isasyncgen(returned):
             self._replay.home = None
-            self._awaited = asyncio.run_coroutine_threadsafe(_finished(returned), self._loop)
+            self._awaited = asyncio.run_coroutine_threadsafe(finished(returned), self._loop)
             return self._awaited.result()
         return returned
 
@@ -80,6 +83,9 @@ class Playing:
         if not self._first_to_end.acquire(blocking=False):
             return
         replay, runs = self._replay, list(self._replay.sent.values())
+        if replay.keeps_runs:
+            self._report(reply_of(replay, ending, detail, self._returned))
+            return
         if replay.refusals:
             ending, detail = Ending.UNRECORDED_CALL, replay.refusals[0]
         elif any(UNREAD_GAP in run["gaps"] for run in runs):
@@ -90,7 +96,18 @@ class Playing:
         self._report({"case_id": replay.case.id, "ending": ending, "detail": detail, "runs": len(runs)})
 
 
-def _call(answer: Callable[..., Any], case: Case) -> object:
+def reply_of(replay: Replay, ending: Ending, detail: str | None, returned: object) -> Json:
+    """The answer to a delivery that asks for its runs."""
+    runs = list(replay.sent.values())
+    if replay.refusals:
+        ending, detail = Ending.UNRECORDED_CALL, replay.refusals[0]
+    elif any(UNREAD_GAP in run["gaps"] for run in runs):
+        ending, detail = Ending.NOT_PLAYED, UNREAD_IN_A_TEST
+    detail = detail and shorten(detail, DETAIL_CHARACTERS)
+    return {"ending": ending, "detail": detail, "runs": runs, "returned": snapshot(returned).data}
+
+
+def call_answer(answer: Callable[..., Any], case: Case) -> object:
     signature = signature_of(answer)
     others = list(signature.parameters.values())[1:] if signature else []
     if any(one.name == "case" and one.kind is not one.POSITIONAL_ONLY for one in others):
@@ -99,7 +116,7 @@ def _call(answer: Callable[..., Any], case: Case) -> object:
     return answer(case.task_input, case) if wants_more else answer(case.task_input)
 
 
-async def _finished(work: Any) -> object:
+async def finished(work: Any) -> object:
     try:
         if inspect.isasyncgen(work):
             return "".join([part async for part in work if isinstance(part, str)])

@@ -5,6 +5,7 @@ import json
 import threading
 import time
 from collections.abc import Awaitable, Callable, MutableMapping
+from concurrent.futures import Future
 from typing import Any
 
 from standardwebhooks.webhooks import EmptyWebhookSecretError, Webhook, WebhookVerificationError
@@ -49,11 +50,14 @@ class ReplayApp:
             await send({"type": "lifespan.shutdown.complete"})
         elif scope["type"] == "http":
             try:
-                self._accept(*self._verified(scope, await _body(scope, receive)))
+                reply = self._accept(*self._verified(scope, await _body(scope, receive)))
             except MisstepError as error:
                 await _respond(send, error.status, {"detail": str(error)})
             else:
-                await _respond(send, 202, {"will_report": True})
+                if reply:
+                    await _respond(send, 200, await asyncio.shield(asyncio.wrap_future(reply)))
+                else:
+                    await _respond(send, 202, {"will_report": True})
 
     def _verified(self, scope: Message, body: bytes) -> tuple[str, Json]:
         headers = {name.decode("latin-1").lower(): value.decode("latin-1") for name, value in scope["headers"]}
@@ -69,23 +73,27 @@ class ReplayApp:
             raise InvalidInput(f"This receiver plays {self._agent}, and the case is for {delivery['agent']}.")
         return headers["webhook-id"], delivery
 
-    def _accept(self, delivery_id: str, delivery: Json) -> None:
+    def _accept(self, delivery_id: str, delivery: Json) -> Future[Json] | None:
+        """The reply to wait for, if the delivery asks for its runs."""
+        reply: Future[Json] | None = Future() if delivery.get("reply_with_runs") is True else None
+        report = reply.set_result if reply else self._report
         with self._lock:
             now = time.monotonic()
             while self._seen and now - self._seen[oldest := next(iter(self._seen))] > REMEMBERED_SECONDS:
                 del self._seen[oldest]
             if delivery_id in self._seen:
-                return
+                return None
             self._threads = [thread for thread in self._threads if thread.is_alive()]
             if len(self._threads) >= MOST_AT_ONCE:
                 raise Overloaded(f"The agent is playing {MOST_AT_ONCE} cases already.")
             try:
-                playing = Playing(delivery, self._answer, self._report, asyncio.get_running_loop())
+                playing = Playing(delivery, self._answer, report, asyncio.get_running_loop())
             except (LookupError, TypeError, ValueError, AttributeError) as error:
                 raise InvalidInput(f"This is no replay case ({type(error).__name__}: {error}).") from None
             playing.thread.start()
             self._threads.append(playing.thread)
             self._seen[delivery_id] = now
+        return reply
 
 
 async def _body(scope: Message, receive: Receive) -> bytes:

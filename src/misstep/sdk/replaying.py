@@ -29,7 +29,7 @@ class NotReplayable(Conflict):
 class Case:
     """What a replay asks of the agent. `answer` gets it if it has a parameter `case`, or needs a second argument."""
 
-    def __init__(self, delivery: Json) -> None:
+    def __init__(self, delivery: Json, recorded: Callable[[str, object], Any]) -> None:
         self.id: str = delivery["case_id"]
         self.branch: str = delivery.get("branch") or MAIN
         self.task_input: str = delivery["task_input"]
@@ -40,6 +40,11 @@ class Case:
         """Those of the recorded run."""
         self.prompt_was_read = False
         self._system_prompt: str | None = delivery.get("system_prompt")
+        self._recorded = recorded
+
+    def recorded(self, name: str, arguments: object = None) -> Any:
+        """The case's result for this call, as `run.recorded` gives it."""
+        return self._recorded(name, arguments)
 
     @property
     def system_prompt(self) -> str | None:
@@ -51,8 +56,12 @@ class Case:
 class Replay(scopes.Scope):
     """Its scope never closes: work that outlives the deadline, or the answer, must not turn into live traffic."""
 
-    def __init__(self, delivery: Json) -> None:
-        self.case = Case(delivery)
+    def __init__(self, delivery: Json, *, call_tools: bool = False) -> None:
+        """With `call_tools`, a tool that has no result at all is really called. No delivery can ask for that."""
+        self.case = Case(delivery, self.result)
+        self.keeps_runs = delivery.get("reply_with_runs") is True  # they go back to whoever asked, and to no server
+        self.memory: list[Json] = delivery.get("memory") or []
+        self._call_tools = call_tools
         self.turns: list[str] = [delivery["task_input"], *(delivery.get("later_turns") or ())]
         self.sent: dict[str, Json] = {}  # the case's runs, by id
         self.refusals: list[str] = []
@@ -78,12 +87,17 @@ class Replay(scopes.Scope):
     def awaits_run(self, task_input: str | None) -> bool:
         return not self._has_run and task_input == self.case.task_input
 
+    def stands_in_for(self, tool: str) -> bool:
+        return not self._call_tools or self._recordings.knows(tool)
+
     def branch_of(self, agent: str) -> str | None:
         return self.case.branch if agent == self._agent else None
 
     def adopt(self, agent: str, fields: Json, send: Callable[[Json], None]) -> Callable[[Json], None]:
         """Make a new run this replay's, and give the way to send it. Another agent's run is only kept from live."""
-        fields |= {"traffic": Traffic.REPLAY, "session_id": self.case.id}
+        fields |= {"traffic": Traffic.TEST if self.keeps_runs else Traffic.REPLAY, "session_id": self.case.id}
+        if self.keeps_runs:
+            self._agent, send = self._agent or agent, lambda _record: None
         if agent != self._agent:
             fields.pop("branch", None)
             return send

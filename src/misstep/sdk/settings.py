@@ -15,6 +15,8 @@ from misstep.wire.errors import InvalidInput
 from misstep.wire.text import clean_text
 
 DEFAULT_URL = "http://127.0.0.1:4318"
+OFFLINE_VARIABLE = "MISSTEP_OFFLINE"
+OFFLINE_URL = "http://offline.invalid"  # an address of its own, so that no server's spool is emptied into nothing
 LONGEST_AGENT_NAME = 200  # the server's limit
 _HIGHEST_PORT = 65_535
 
@@ -30,6 +32,8 @@ class Settings:
     def resolve(cls, *, agent: str | None, url: str | None, api_key: str | None) -> Self:
         """Raises `InvalidInput` for a value with which nothing could ever be sent."""
         home = _chosen(None, "MISSTEP_HOME")
+        if (_chosen(None, OFFLINE_VARIABLE) or "0").lower() not in ("0", "false", "no", "off"):
+            url = OFFLINE_URL
         return cls(
             agent=checked_agent(detect_identity(agent).agent),
             url=_checked_url(_chosen(url, "MISSTEP_URL") or DEFAULT_URL),

@@ -54,6 +54,8 @@ class _Tool:
         """In a replay, what gives the recorded result in the tool's place."""
         run, what = current_run(), f'The tool "{self.name}" was called'
         if replay := replay_of(run) if run else current_replay():
+            if not replay.stands_in_for(self.name):
+                return None
             return lambda *args, **kwargs: revived_output(
                 replay.result(self.name, self._arguments(args, kwargs), near=self._function), self._function
             )

@@ -16,6 +16,7 @@ CASE_ATTRIBUTE = "misstep.case_id"
 CASE_ATTRIBUTES = (CASE_ATTRIBUTE, "case_id", "replay_case_id")  # any of them ties a run to its case
 PROMPT_ATTRIBUTE = "misstep.prompt_read"  # whether the agent's code took the changed system prompt
 REPORT_PATH = "/eval/replay-reports"
+ANY_ARGUMENTS = "(any)"  # in place of the arguments of a made-up result, which then answers any call of its tool
 
 FREE_TEXT_WORDS = 3  # a shorter value is a name or an id, which must be the same
 SHARED_WORDS = 0.5  # of the shorter of two free texts; a model never words a query or a note the same way twice
@@ -63,12 +64,16 @@ class Recordings:
         for call in calls:
             self._calls.setdefault(_folded(call.name), []).append((call, _named(call.arguments)))
 
+    def knows(self, name: str) -> bool:
+        return _folded(name) in self._calls
+
     def take(self, name: str, arguments: Any) -> RecordedCall | None:
         """Spelling, optional arguments and the wording of free text may differ. An id or an amount may not."""
         tool, given = _folded(name), _named(arguments)
         calls = self._calls.get(tool, [])
         places = [place for place, (_, recorded) in enumerate(calls) if recorded == given]
         places = places or [place for place, (_, recorded) in enumerate(calls) if _alike(recorded, given)]
+        places = places or [place for place, (call, _) in enumerate(calls) if call.arguments == ANY_ARGUMENTS]
         if not places:
             return None
         place = next((place for place in places if (tool, place) not in self._used), places[-1])
@@ -79,6 +84,20 @@ class Recordings:
 def unrecorded(name: str, arguments: Any) -> str:
     call = f"{shorten(name, SHOWN_ARGUMENTS)}({shorten(to_text(arguments or ''), SHOWN_ARGUMENTS)})"
     return f"The agent called {call}, which has no recorded result. The call was not made."
+
+
+def has_arguments(given: Any, wanted: dict[str, Any]) -> bool:
+    """Whether a call has at least the wanted arguments, spelt as loosely as when it looks for its recording."""
+    return _holds(_named(given), {_folded(name): _plain(value) for name, value in wanted.items()})
+
+
+def _holds(given: Any, wanted: Any) -> bool:
+    if isinstance(given, dict) and isinstance(wanted, dict):
+        return all(
+            _holds(given[name], value) if name in given else value in ("null", "", [], {})
+            for name, value in wanted.items()
+        )
+    return bool(given == wanted)
 
 
 def _folded(name: str) -> str:
