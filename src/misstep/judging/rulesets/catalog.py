@@ -19,6 +19,7 @@ from misstep.judging.rulesets.tables import Follow, Source, rule_books, rule_pro
 from misstep.runs.model import Tool
 from misstep.wire.errors import NotFound
 from misstep.wire.shapes import Shape
+from misstep.wire.text import shorten
 
 # Different prompts that are taken from an agent's runs. Both are far above the pace of a team that edits its prompt.
 MOST_PROMPTS_A_DAY, MOST_PROMPTS = 20, 500
@@ -36,6 +37,11 @@ class RuleSet(Shape):
     instructions: str
     rules: list[Rule]
     edits: Edits = Field(description="What people set by hand. Every later version keeps it.")
+
+    def rule(self, rule_id: str) -> Rule:
+        if found := next((rule for rule in self.rules if rule.id == rule_id), None):
+            return found
+        raise NotFound(f'Version {self.version} of the rules has no rule "{shorten(rule_id, 40)}".')
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -69,8 +75,18 @@ def rule_set(tx: Tx, agent: Agent, version: int) -> RuleSet:
     raise NotFound(f'The rules of "{agent.name}" have no version {version}.')
 
 
+def need_rule_set(tx: Tx, agent: Agent, version: int | None = None) -> RuleSet:
+    if found := current_rule_set(tx, agent) if version is None else rule_set(tx, agent, version):
+        return found
+    raise no_rules(agent)
+
+
+def no_rules(agent: Agent) -> NotFound:
+    return NotFound(f'"{agent.name}" has no rules yet. Give its instructions, or send runs with their system prompt.')
+
+
 def rule_set_for(tx: Tx, agent: Agent, system_prompt: str | None) -> RuleSet | None:
-    """The saved rules that fit a run's prompt, or None. Given instructions fit any, as the current ones fit none."""
+    """The saved rules that fit a run's prompt, or None. With given instructions or no prompt, the current ones."""
     if not system_prompt or book_of(tx, agent).given:
         return current_rule_set(tx, agent)
     known = prompt_row(tx, agent, fingerprint(system_prompt)) or _nearest(
@@ -115,15 +131,13 @@ def save_instructions(
 ) -> RuleSet:
     """A new version, whose unchanged rules keep their bindings and edits. The caller holds the agent's lock."""
     base, edits = current_rule_set(tx, agent), latest_edits(tx, agent)
-    # The edits say what people set. A flag or a binding of theirs in `base` may be one that they have since undone.
-    compiled = [rule for rule in base.rules if rule.id not in base.edits.changed] if base else []
     version = _insert(
         tx,
         agent,
         based_on=base and base.version,
         fingerprint=instructions.fingerprint,
         instructions=instructions.text,
-        rules=edits.applied_to(carry_over(compiled, instructions.rules)),
+        rules=edits.applied_to(carry_over(base.rules if base else [], instructions.rules)),
         edits=edits,
         source=source,
         note=note,
@@ -181,6 +195,12 @@ def book_of(tx: Tx, agent: Agent) -> Book:
 def update_book(tx: Tx, agent: Agent, **fields: Any) -> None:
     """The caller holds the agent's lock."""
     tx.upsert(rule_books, [{"agent_id": agent.id, **vars(book_of(tx, agent)), **fields}])
+
+
+def latest_of(tx: Tx, agent: Agent, version: int | None) -> RuleSet:
+    """The latest version of the same instructions as `version`; with None, the current one."""
+    known = prompt_row(tx, agent, need_rule_set(tx, agent, version).fingerprint)
+    return need_rule_set(tx, agent, known.version if known else version)
 
 
 def prompts_of(tx: Tx, agent: Agent) -> Sequence[Row]:

@@ -7,6 +7,7 @@ import sqlalchemy as sa
 from misstep.accounts.agents import agents
 from misstep.infra.store.columns import Id, Json, Text, Time, Word, belongs_to, metadata
 from misstep.judging.grading.tables import judges
+from misstep.judging.judges.verdict import Verdict
 from misstep.judging.rules.rule import Rule
 from misstep.judging.rulesets.edits import Edits
 from misstep.runs.tables import runs
@@ -70,7 +71,7 @@ rule_books = sa.Table(
     sa.Column("follow", Word(Follow), nullable=False),
 )
 
-# A saved check has a row for each of its runs, with the results that quote that run, so a quote goes with its run.
+# The latest saved check of a run, or of the session that ends in it.
 rule_checks = sa.Table(
     "rule_checks",
     metadata,
@@ -78,8 +79,8 @@ rule_checks = sa.Table(
     sa.Column("whole_session", sa.Boolean, primary_key=True),
     sa.Column("runs_digest", Text, nullable=False),  # of all the runs that were checked, with their revisions
     sa.Column("version", sa.Integer, nullable=False),
-    sa.Column("results", Json(), nullable=False),
-    sa.Column("evaluation", Json()),
+    sa.Column("report", Json(), nullable=False),
+    sa.Column("evaluation", Json(Verdict)),
     sa.Column("model", Text),
     sa.Column("cost", sa.Float),
     sa.Column("checked_by", Text, nullable=False),

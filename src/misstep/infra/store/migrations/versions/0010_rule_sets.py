@@ -57,7 +57,7 @@ def upgrade() -> None:
         sa.Column("whole_session", sa.Boolean(), nullable=False),
         sa.Column("runs_digest", TEXT, nullable=False),
         sa.Column("version", sa.Integer(), nullable=False),
-        sa.Column("results", sa.Text(), nullable=False),
+        sa.Column("report", sa.Text(), nullable=False),
         sa.Column("evaluation", sa.Text(), nullable=True),
         sa.Column("model", TEXT, nullable=True),
         sa.Column("cost", sa.Float(), nullable=True),
