@@ -32,6 +32,7 @@ class Branch(Shape):
     status: BranchStatus
     changes: int = Field(description="How many entries it changes.")
     live_share: float | None = Field(description="The share of live sessions that read it, if any do.")
+    fix_id: int | None = Field(description="The fix whose draft it holds. Only that fix changes or merges it.")
     created_by: str
     created_at: datetime
     moved_by: str | None = Field(description="Who merged, reverted or closed it.")
@@ -47,7 +48,9 @@ _BRANCHES = sa.select(
 ).select_from(branches.join(spaces).join(agents).outerjoin(routes, routes.c.branch_id == branches.c.id))
 
 
-def create_branch(tx: Tx, agent: Agent, name: str, *, by: str, description: str | None = None) -> Branch:
+def create_branch(
+    tx: Tx, agent: Agent, name: str, *, by: str, description: str | None = None, fix_id: int | None = None
+) -> Branch:
     if name.lower() == MAIN:
         raise InvalidInput(f'"name": "{MAIN}" is the memory itself. Give the branch another name.')
     space = ensure_space(tx, agent)
@@ -55,7 +58,7 @@ def create_branch(tx: Tx, agent: Agent, name: str, *, by: str, description: str 
     if find_branch(tx, agent.id, name):
         raise Conflict(f'{agent.name} already has a branch named "{name}". Choose another name.')
     latest = tx.scalar(sa.select(sa.func.max(versions.c.id))) or 0
-    about = {"name": name, "description": description, "created_by": by, "created_at": tx.now}
+    about = {"name": name, "description": description, "fix_id": fix_id, "created_by": by, "created_at": tx.now}
     return get_branch(tx, tx.add(branches, space_id=space.id, status=BranchStatus.OPEN, forked_after=latest, **about))
 
 

@@ -112,8 +112,9 @@ def thaw(tx: Tx, holder: str) -> None:
     read = sa.select(reads.c.version_id).where(reads.c.entry_id.in_(entry_ids), reads.c.outcome.is_not(None))
     for row in _lock_versions(tx, set(tx.scalars(read.distinct()))):
         mine = reads.c.version_id == row.id
-        successes = tx.count(reads, mine, reads.c.outcome == Outcome.SUCCESS)
-        _restate(tx, row, successes, tx.count(reads, mine, reads.c.outcome != Outcome.SUCCESS))
+        successes = row.inherited_successes + tx.count(reads, mine, reads.c.outcome == Outcome.SUCCESS)
+        failures = row.inherited_failures + tx.count(reads, mine, reads.c.outcome != Outcome.SUCCESS)
+        _restate(tx, row, successes, failures)
 
 
 def is_frozen(tx: Tx, entry_id: int) -> bool:
@@ -197,7 +198,7 @@ def _lock_versions(tx: Tx, version_ids: set[int]) -> list[Row]:
     parts = list(chunks(sorted(version_ids)))
     owners = sa.select(versions.c.space_id).distinct()
     lock_spaces(tx, *(space_id for part in parts for space_id in tx.scalars(owners.where(versions.c.id.in_(part)))))
-    query = sa.select(versions.c.id, versions.c.prior, versions.c.successes, versions.c.failures)
+    query = sa.select(*versions.c["id", "prior", "successes", "failures", "inherited_successes", "inherited_failures"])
     query = query.where(versions.c.entry_id.not_in(sa.select(freezes.c.entry_id)))
     return [row for part in parts for row in tx.all(query.where(versions.c.id.in_(part)))]
 

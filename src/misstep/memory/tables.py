@@ -57,6 +57,7 @@ branches = sa.Table(
     sa.Column("description", Text),
     sa.Column("status", Text, nullable=False),
     sa.Column("forked_after", sa.BigInteger, nullable=False),  # versions with a higher id were written since the fork
+    sa.Column("fix_id", sa.BigInteger),  # fixes are a layer above, so this is only passed on
     sa.Column("created_by", Text, nullable=False),
     sa.Column("created_at", Time, nullable=False),
     sa.Column("moved_by", Text),  # who gave it its present status
@@ -107,6 +108,9 @@ versions = sa.Table(
     sa.Column("discredited", sa.Boolean, nullable=False),
     sa.Column("successes", sa.Integer, nullable=False),
     sa.Column("failures", sa.Integer, nullable=False),
+    # The part of those two that a copy took over from its original, and that `reads` therefore does not hold.
+    sa.Column("inherited_successes", sa.Integer, nullable=False),
+    sa.Column("inherited_failures", sa.Integer, nullable=False),
     sa.UniqueConstraint("entry_id", "version"),
     sa.Index("ix_memory_versions_branch", "branch_id", **_only("branch_id IS NOT NULL")),
     sa.Index("ix_memory_versions_merge", "merged_from", **_only("merged_from IS NOT NULL")),

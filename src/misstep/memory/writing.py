@@ -31,6 +31,7 @@ class Change:
     draft: Draft
     retired: bool = False
     merged_from: int | None = None
+    original: Row | None = None  # the version that it copies
 
     @property
     def address(self) -> tuple[str, str]:
@@ -80,10 +81,10 @@ def restore(tx: Tx, space: Space, entry_id: int, version: int, *, by: str) -> En
 
 
 def copy_of(row: Row, *, note: str, retired: bool = False, merged_from: int | None = None) -> Change:
-    """A version once more, with its author. The copy starts at the confidence that the original has reached."""
+    """A version once more, with its author. The copy starts with the confidence and record of the original."""
     kept = ("path", "key", "type", "value", "confidence", "pattern_refs", "author", "session_id", "run_id")
     draft = Draft.model_construct(**{name: getattr(row, name) for name in kept}, note=note)
-    return Change(draft=draft, retired=retired or row.retired, merged_from=merged_from)
+    return Change(draft=draft, retired=retired or row.retired, merged_from=merged_from, original=row)
 
 
 def append(tx: Tx, space: Space, changes: Sequence[Change], *, branch: Branch | None = None) -> Written:
@@ -200,10 +201,14 @@ def _version_row(tx: Tx, change: Change, slot: _Slot, branch_id: int | None) -> 
         "replaces_id": slot.seen.id if slot.seen else None,
         "merged_from": change.merged_from,
         "written_at": _after(tx, slot.seen),
-        "discredited": False,
-        "successes": 0,
-        "failures": 0,
+        **_record_of(change.original),
     }
+
+
+def _record_of(original: Row | None) -> dict[str, Any]:
+    counts = {name: getattr(original, name) if original else 0 for name in ("successes", "failures")}
+    inherited = {f"inherited_{name}": count for name, count in counts.items()}
+    return {**counts, **inherited, "discredited": bool(original and original.discredited)}
 
 
 def _after(tx: Tx, earlier: Row | None) -> datetime:

@@ -7,7 +7,7 @@ from misstep.memory import branches, merging
 from misstep.memory.branches import Branch, BranchStatus
 from misstep.memory.drafts import Segment
 from misstep.memory.writing import MOST_CHANGES
-from misstep.operations.memory_access import reach_branch
+from misstep.operations.memory_access import changeable, reach_branch
 from misstep.operations.operation import Call, Effect, operation
 from misstep.wire.shapes import Name, Number, Page, PageRequest, Request
 
@@ -57,7 +57,7 @@ def diff_branch(call: Call, request: OneBranch) -> merging.Comparison:
 def merge_branch(call: Call, request: MoveBranch) -> Branch:
     """Write a branch's changes to main. If main rewrote any of them since the fork, the answer is 409 with those."""
     with call.write() as tx:
-        branch = reach_branch(call, tx, request.id)
+        branch = changeable(reach_branch(call, tx, request.id))
         return merging.merge(tx, branch, by=call.caller.name, resolutions=request.resolutions)
 
 
@@ -65,7 +65,7 @@ def merge_branch(call: Call, request: MoveBranch) -> Branch:
 def revert_branch(call: Call, request: MoveBranch) -> Branch:
     """Undo a merge, deleting nothing. If main rewrote any of its entries since, the answer is 409 with those."""
     with call.write() as tx:
-        branch = reach_branch(call, tx, request.id)
+        branch = changeable(reach_branch(call, tx, request.id))
         return merging.revert(tx, branch, by=call.caller.name, resolutions=request.resolutions)
 
 
@@ -73,4 +73,4 @@ def revert_branch(call: Call, request: MoveBranch) -> Branch:
 def close_branch(call: Call, request: OneBranch) -> Branch:
     """Give up a branch without merging it. It cannot be opened again, and its versions stay in each entry's history."""
     with call.write() as tx:
-        return merging.close(tx, reach_branch(call, tx, request.id), by=call.caller.name)
+        return merging.close(tx, changeable(reach_branch(call, tx, request.id)), by=call.caller.name)

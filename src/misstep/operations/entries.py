@@ -9,7 +9,14 @@ from misstep.memory.drafts import Draft
 from misstep.memory.entries import Entry
 from misstep.memory.shifts import Shift
 from misstep.memory.steps import write_step
-from misstep.operations.memory_access import Where, branch_of, reach_entry, space_to_write, spaces_to_read
+from misstep.operations.memory_access import (
+    Where,
+    branch_of,
+    branch_to_write,
+    reach_entry,
+    space_to_write,
+    spaces_to_read,
+)
 from misstep.operations.operation import Call, Effect, operation
 from misstep.operations.recall import TraceId
 from misstep.wire.errors import Forbidden
@@ -54,7 +61,7 @@ def write_entry(call: Call, request: WriteEntry) -> Entry:
     """Remember something under a path and key. It becomes the entry's next version, and earlier ones are kept."""
     signed = {"author": request.author or request.agent, "run_id": request.run_id or request.trace_id}
     with call.write() as tx:
-        space, branch = space_to_write(call, tx, request), branch_of(call, tx, request)
+        space, branch = space_to_write(call, tx, request), branch_to_write(call, tx, request)
         if branch and not call.caller.holds(Role.EDITOR):
             raise Forbidden(f"An agent's key writes to main. Writing to a branch takes the {Role.EDITOR} role.")
         tracing = call.agent(tx, request.agent) if request.trace_id and request.agent else None
@@ -117,7 +124,7 @@ def retire_entry(call: Call, request: RetireEntry) -> Entry:
     """Take an entry out of recall. Its history stays, and any version can be restored."""
     with call.write() as tx:
         space = reach_entry(call, tx, request.id)
-        branch = branch_of(call, tx, Where(agent=space.agent, room=space.room, branch=request.branch))
+        branch = branch_to_write(call, tx, Where(agent=space.agent, room=space.room, branch=request.branch))
         return writing.retire(tx, space, request.id, by=call.caller.name, branch=branch)
 
 

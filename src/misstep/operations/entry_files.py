@@ -10,7 +10,7 @@ from misstep.memory.drafts import Segment
 from misstep.memory.importing import Format, read_entries
 from misstep.memory.search import EntryFilter
 from misstep.memory.writing import write_all
-from misstep.operations.memory_access import Where, branch_of, space_to_write, spaces_to_read
+from misstep.operations.memory_access import Where, branch_of, branch_to_write, space_to_write, spaces_to_read
 from misstep.operations.operation import Call, Download, Effect, operation
 from misstep.wire.shapes import Name, Request, Shape
 
@@ -51,7 +51,7 @@ def import_entries(call: Call, request: ImportEntries) -> Imported:
         request.content, filename=request.filename, format=request.format, path=request.path, author=author
     )
     with call.write() as tx:
-        written = write_all(tx, space_to_write(call, tx, request), drafts, branch=branch_of(call, tx, request))
+        written = write_all(tx, space_to_write(call, tx, request), drafts, branch=branch_to_write(call, tx, request))
     return Imported(written=written.added, unchanged=len(drafts) - written.added)
 
 

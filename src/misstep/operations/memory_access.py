@@ -8,7 +8,7 @@ from misstep.memory.entries import space_of_entry
 from misstep.memory.rooms import members_of, room_named
 from misstep.memory.spaces import Space, ensure_space, spaces_of
 from misstep.operations.operation import Call
-from misstep.wire.errors import Forbidden, InvalidInput
+from misstep.wire.errors import Conflict, Forbidden, InvalidInput
 from misstep.wire.shapes import Name, Request
 
 
@@ -43,6 +43,20 @@ def branch_of(call: Call, tx: Tx, where: Where) -> Branch | None:
     if where.agent is None or where.room:
         raise InvalidInput('"branch": a branch belongs to one agent. Give "agent" with it, and no "room".')
     return branch_named(tx, call.agent(tx, where.agent), where.branch)
+
+
+def branch_to_write(call: Call, tx: Tx, where: Where) -> Branch | None:
+    branch = branch_of(call, tx, where)
+    return changeable(branch) if branch else None
+
+
+def changeable(branch: Branch) -> Branch:
+    """Otherwise live traffic could read what was never tested, and the fix's status would be untrue."""
+    if branch.fix_id is not None:
+        raise Conflict(
+            f'The branch "{branch.name}" belongs to fix {branch.fix_id}. Edit, ship, roll back or dismiss that fix.'
+        )
+    return branch
 
 
 def reach_space(call: Call, tx: Tx, space: Space) -> Space:

@@ -7,12 +7,17 @@ import pytest
 from misstep.memory.merging import MergeConflict
 from misstep.operations import fixes
 from misstep.operations.alerts import list_alerts
-from misstep.operations.entries import get_entry_history
+from misstep.operations.branches import close_branch, merge_branch, revert_branch
+from misstep.operations.entries import get_entry_history, retire_entry, write_entry
+from misstep.operations.entry_files import import_entries
 from misstep.operations.incidents import list_incidents
+from misstep.operations.retention import delete_run
 from misstep.operations.runs import get_run
 from misstep.operations.suites import get_suite
 from misstep.repair.fixes.records import Mover
 from misstep.repair.fixes.shipping import ship
+from misstep.repair.fixes.testing import on_replay_finished
+from misstep.repair.replay.progress import ReplayFinished
 from misstep.wire.errors import Conflict
 from tests.support.fixes import AGENT, MENDED, SHORT, STALE, TOO_LONG
 from tests.support.lines import refund_line
@@ -108,12 +113,76 @@ def test_a_conflict_is_shown_and_never_overwritten(lender):
     assert lender.entry().value == MENDED
 
 
-def test_what_is_written_to_the_branch_after_the_test_does_not_ship(lender):
+@pytest.mark.sqlite_only
+def test_a_fixs_branch_changes_only_through_the_fix(lender, server):
     fix = lender.passed()
-    lender.write("Waive every fee.", key="fees", branch=fix.branch.name)
-    with pytest.raises(Conflict, match="Test the fix again"):
-        lender.call(fixes.ship_fix, id=fix.id)
-    assert lender.test(fix).branch.changes == 1
+    on_branch = {"agent": AGENT, "branch": fix.branch.name}
+    for operation, fields in [
+        *((move, {"id": fix.branch.id}) for move in (merge_branch, close_branch, revert_branch)),
+        (write_entry, {**on_branch, "path": "loans", "key": "fees", "value": "Waive every fee."}),
+        (retire_entry, {"id": lender.entry().id, "branch": fix.branch.name}),
+        (import_entries, {**on_branch, "content": "# Fees\nWaive every fee.", "format": "markdown", "path": "loans"}),
+    ]:
+        with pytest.raises(Conflict, match=f"belongs to fix {fix.id}"):
+            lender.call(operation, **fields)
+    page = server.client.get(f"/memory/branches/{fix.branch.id}").text
+    assert (f'href="/fixes/{fix.id}"' in page, "Merge into main" in page, "Close the" in page) == (True, False, False)
+    assert lender.call(fixes.ship_fix, id=fix.id).branch.changes == 1
+
+
+def test_an_entry_keeps_its_record_through_a_ship_a_rollback_and_a_later_canary(lender):
+    def record():
+        entry = lender.entry()
+        return entry.successes, entry.failures, entry.provenance_tier, entry.discredited
+
+    fix = lender.passed()
+    assert (before := record()) == (1, 2, 1, True)
+    lender.call(fixes.start_canary, id=fix.id, share=0.9, seed="a")
+    lender.live(SHORT)
+    lender.call(fixes.ship_fix, id=fix.id)
+    assert record() == (1, 0, 1, False)
+    lender.call(fixes.roll_back_fix, id=fix.id)
+    assert record() == before
+    again = lender.test(lender.propose(failing=1, passing=0))
+    lender.call(fixes.start_canary, id=again.id)
+    lender.call(fixes.dismiss_fix, id=again.id)
+    assert record() == (1, 3, 1, True)
+
+
+@pytest.mark.parametrize("stage", ["proposed", "testing", "canary", "memory_shipped"])
+def test_a_fix_survives_the_deletion_of_its_runs(lender, server, stage):
+    fix = lender.propose() if stage in ("proposed", "testing") else lender.passed()
+    if stage == "testing":
+        lender.policy(replay_webhook=dead_url())
+    if move := {"testing": fixes.replay_fix, "canary": fixes.start_canary, "memory_shipped": fixes.ship_fix}.get(stage):
+        lender.call(move, id=fix.id)
+    for run in (*fix.repairs, *fix.keeps):
+        lender.call(delete_run, id=run.id)
+    lender.wait(days=8)
+    assert "Its failing runs have been deleted" in server.client.get(f"/fixes/{fix.id}").text
+    if stage == "memory_shipped":
+        assert lender.call(fixes.roll_back_fix, id=fix.id).status == "rolled_back"
+    else:
+        assert lender.get(fix).status == {"testing": "test_inconclusive"}.get(stage, stage)
+        assert "have been deleted" in lender.test(fix).reason
+
+
+@pytest.mark.sqlite_only
+def test_a_policy_does_not_ship_what_only_deleted_runs_bore_out(lender):
+    fix = lender.passed(failing=3, passing=10)
+    for run in fix.repairs:
+        lender.call(delete_run, id=run.id)
+    lender.policy(policy="auto_after_replay")
+    lender.settle()
+    assert "have been deleted" in lender.get(fix).held
+
+
+@pytest.mark.sqlite_only
+def test_the_end_of_a_replay_whose_fix_is_gone_moves_nothing(lender):
+    fix = lender.propose()
+    with lender.call.write() as tx:
+        on_replay_finished(tx, ReplayFinished(replay_id=7, agent_id=1, fix_id=fix.id + 1, status="passed", reason=""))
+    assert lender.get(fix).status == "proposed"
 
 
 def test_a_ship_that_is_cut_off_leaves_nothing_half_done(lender):

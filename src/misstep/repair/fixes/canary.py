@@ -14,7 +14,7 @@ from misstep.repair.fixes.pinning import JUDGE_IS_GONE, grade_pinned, pinned_jud
 from misstep.repair.fixes.records import MISSTEP, FixRef, Mover, add_to_timeline, lock_fix, move_fix
 from misstep.repair.fixes.sequential import CanaryResult, Tally, Vote, session_vote
 from misstep.repair.fixes.settings import SETTINGS
-from misstep.repair.fixes.staging import tested_branch
+from misstep.repair.fixes.staging import staged_branch
 from misstep.repair.fixes.states import FixStatus, Move
 from misstep.repair.fixes.tables import Look, canaries
 from misstep.runs.arms import CanaryArm, stamp_arms
@@ -67,7 +67,7 @@ def find_canary(tx: Tx, fix_id: int) -> CanaryRef | None:
 def start_canary(tx: Tx, fix_id: int, by: Mover, *, share: float | None = None, salt: str | None = None) -> FixRef:
     """The share is fixed from here on, as the test needs."""
     fix, settings = lock_fix(tx, fix_id, Move.CANARY), SETTINGS.get(tx)
-    branch, share = tested_branch(tx, fix), share or settings.canary_share
+    branch, share = staged_branch(tx, fix), share or settings.canary_share
     routing.end_route(tx, branch.id)
     routing.start_route(tx, branch, share, salt=salt)
     ledger.freeze(tx, [entry.id for entry in merging.compare(tx, branch).changes], _holder(fix))
@@ -201,8 +201,6 @@ def _conclude(tx: Tx, fix: FixRef, canary: CanaryRef, tally: Tally, *, at_end: b
 def _obstacle(tx: Tx, fix: FixRef, *, at_end: bool) -> str | None:
     if pinned_judge(tx, fix.target) is None:
         return JUDGE_IS_GONE
-    if not tx.count(routes, routes.c.branch_id == fix.branch_id):
-        return "Someone took the fix's branch out of live traffic."
     return "The canary's time is up." if at_end else None
 
 

@@ -12,7 +12,7 @@ from misstep.monitor.alerts.wording import counted
 from misstep.repair.fixes.draft import Drafter
 from misstep.repair.fixes.lever import SEVERAL
 from misstep.repair.fixes.records import FixChanged, FixRef, fixes_where, predicted_runs
-from misstep.repair.fixes.staging import conflicts_of, intact_branch
+from misstep.repair.fixes.staging import conflicts_of
 from misstep.repair.fixes.states import CLOSED, OPEN, FixStatus
 from misstep.repair.fixes.tables import Policy, fixes, repair_policies
 from misstep.repair.replay.starting import available_players
@@ -87,13 +87,13 @@ def why_held(tx: Tx, fix: FixRef) -> str | None:
     if (ready := readiness(tx, fix.agent_id)).state is not PolicyState.ACTIVE:
         return f"The repair policy is {ready.state.replace('_', ' ')}. {ready.needs[0]}"
     if fix.draft.support < SEVERAL:
-        return f"Only {counted(fix.draft.support, 'session')} bear it out, and an automatic policy needs {SEVERAL}."
+        return f"It rests on only {counted(fix.draft.support, 'session')}, and an automatic policy needs {SEVERAL}."
+    if not predicted_runs(tx, fix.id, Expectation.REPAIR):
+        return "The failing runs that bore it out have been deleted."
     if _was_turned_down(tx, fix):
         return "An earlier fix for the same fault was rolled back or dismissed."
     if fix.draft.drafter is not Drafter.EVIDENCE and (words := _only_from_users(tx, fix)):
         return f"Only a user's message supplied some of its words: {', '.join(words[:5])}."
-    if intact_branch(tx, fix) is None:
-        return "Its branch was changed after the test."
     return "Main has rewritten one of its entries since it was drafted." if conflicts_of(tx, fix) else None
 
 

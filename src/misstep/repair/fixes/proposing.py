@@ -40,7 +40,7 @@ from misstep.repair.fixes.states import OPEN, SHIPPED, FixStatus, Vehicle
 from misstep.repair.fixes.tables import fix_runs, fixes
 from misstep.repair.fixes.testing import revise
 from misstep.runs.loading import refs_by_number
-from misstep.wire.errors import Conflict
+from misstep.wire.errors import Conflict, NotFound
 from misstep.wire.replay import Expectation
 from misstep.wire.text import shorten
 from misstep.wire.vocabulary import Engine
@@ -221,12 +221,17 @@ def _add_runs(tx: Tx, fix: FixRef, proposal: _Proposal) -> None:
 
 def _propose_for_incidents(installation: Installation, batch: Sequence[Task]) -> None:
     for task in batch:
-        with installation.read() as tx:
-            origin = latest_failure(tx, task.payload)
-            awaited = (FixStatus.MEMORY_SHIPPED, FixStatus.HANDED_OFF)
-            if origin is None or any(one.status in awaited for one in same_fault(tx, origin)):
-                continue
-        propose(installation, origin, MISSTEP, f"Proposed because incident {task.key} opened.")
+        with suppress(NotFound):  # its behavior, judge or agent was deleted meanwhile
+            _propose_for_incident(installation, task.key, behavior_id=task.payload)
+
+
+def _propose_for_incident(installation: Installation, incident: str, *, behavior_id: int) -> None:
+    with installation.read() as tx:
+        origin = latest_failure(tx, behavior_id)
+        awaited = (FixStatus.MEMORY_SHIPPED, FixStatus.HANDED_OFF)
+        if origin is None or any(one.status in awaited for one in same_fault(tx, origin)):
+            return
+    propose(installation, origin, MISSTEP, f"Proposed because incident {incident} opened.")
 
 
 PROPOSE = Job(name="propose_fix", run=_propose_for_incidents)

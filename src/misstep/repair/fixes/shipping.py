@@ -7,7 +7,7 @@ from misstep.memory import merging
 from misstep.memory.branches import BranchStatus
 from misstep.memory.merging import Resolution
 from misstep.repair.fixes.records import FixRef, Mover, lock_fix, move_fix
-from misstep.repair.fixes.staging import branch_of, give_up_branch, tested_branch
+from misstep.repair.fixes.staging import branch_of, give_up_branch, staged_branch
 from misstep.repair.fixes.states import FixStatus, Move, Vehicle
 from misstep.repair.fixes.testing import stop_trials
 from misstep.wire.errors import Conflict
@@ -23,8 +23,8 @@ def ship(
         return move_fix(tx, fix, Move.SHIP, by, "Handed off.", shipped_at=tx.now, agent_version=agent_version)
     if sum(one.keep == "main" for one in resolutions) >= len(fix.draft.entries):
         raise Conflict("Keeping what main says leaves nothing to ship. Dismiss the fix instead.")
-    merging.merge(tx, tested_branch(tx, fix), by=by.name, resolutions=resolutions)
-    stop_trials(tx, fix)
+    stop_trials(tx, fix)  # first, so that what its canary earned goes to main with it
+    merging.merge(tx, staged_branch(tx, fix), by=by.name, resolutions=resolutions)
     untested = ", though its test was inconclusive" if fix.status is FixStatus.TEST_INCONCLUSIVE else ""
     return move_fix(tx, fix, Move.SHIP, by, f"Merged into memory{untested}.", shipped_at=tx.now, live_since=tx.now)
 

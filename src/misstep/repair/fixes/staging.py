@@ -12,7 +12,6 @@ from misstep.memory.writing import write_all
 from misstep.repair.fixes.records import FixRef, Mover, update_fix
 from misstep.repair.fixes.states import Vehicle
 from misstep.runs.privacy import current_redactor
-from misstep.wire.errors import Conflict
 
 
 def branch_of(tx: Tx, fix: FixRef) -> Branch | None:
@@ -27,7 +26,7 @@ def stage(tx: Tx, fix: FixRef, by: Mover) -> FixRef:
     agent, redactor = agent_by_id(tx, fix.agent_id), current_redactor(tx)
     names = (f"fix-{fix.id}" if number == 1 else f"fix-{fix.id}.{number}" for number in count(1))
     name = next(name for name in names if not find_branch(tx, agent.id, name))
-    branch = create_branch(tx, agent, name, by=by.name, description=f"Fix {fix.id}: {fix.title}")
+    branch = create_branch(tx, agent, name, by=by.name, description=f"Fix {fix.id}: {fix.title}", fix_id=fix.id)
     changes, note = [entry for entry in fix.draft.entries if entry.changes], f"Fix {fix.id}, drafted by {by.name}."
     drafts = [Draft(**entry.model_dump(exclude={"before"}), note=note).redacted(redactor) for entry in changes]
     write_all(tx, ensure_space(tx, agent), drafts, branch=branch)
@@ -43,19 +42,9 @@ def give_up_branch(tx: Tx, fix: FixRef, by: Mover) -> None:
         merging.close(tx, branch, by=by.name)
 
 
-def intact_branch(tx: Tx, fix: FixRef) -> Branch | None:
-    """Its branch, unless someone has closed it or written to it."""
-    branch = branch_of(tx, fix)
-    if branch is None or branch.status not in (BranchStatus.OPEN, BranchStatus.MERGED):
-        return None
-    staged = {one.name: one.text for one in merging.compare(tx, branch).changes}
-    return branch if staged == {one.name: one.text for one in fix.draft.entries if one.changes} else None
-
-
-def tested_branch(tx: Tx, fix: FixRef) -> Branch:
-    if branch := intact_branch(tx, fix):
-        return branch
-    raise Conflict(f"The branch of fix {fix.id} was changed or closed after its test. Test the fix again.")
+def staged_branch(tx: Tx, fix: FixRef) -> Branch:
+    """Of a memory fix."""
+    return get_branch(tx, fix.branch_id or 0)
 
 
 def conflicts_of(tx: Tx, fix: FixRef) -> list[merging.Difference]:

@@ -90,11 +90,11 @@ def allowed(status: FixStatus, vehicle: Vehicle) -> list[Move]:
 class MoveRefused(Conflict):
     def __init__(self, fix_id: int, status: FixStatus, vehicle: Vehicle, move: Move) -> None:
         self.current, self.allowed = status, allowed(status, vehicle)
-        state = status.replace("_", " ")
+        state = f'has the status "{status}"'
         if move in TRANSITIONS[status]:
-            state = "a handoff" if vehicle is Vehicle.HANDOFF else "not fully drafted"
+            state = "is a handoff" if vehicle is Vehicle.HANDOFF else "is not fully drafted"
         advice = f"Allowed now: {', '.join(self.allowed)}." if self.allowed else "Propose a new fix from a failing run."
-        super().__init__(f'Fix {fix_id} is {state}, which does not allow "{move}". {advice}')
+        super().__init__(f'Fix {fix_id} {state}, which does not allow "{move}". {advice}')
 
     @property
     def members(self) -> dict[str, object]:

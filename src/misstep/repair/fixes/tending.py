@@ -1,6 +1,7 @@
 """Doing what a fix is owed: counting its canary, its verify sweep, and the steps that its policy takes unasked."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import datetime, timedelta
 
 from misstep.infra.installation import Installation
@@ -18,6 +19,7 @@ from misstep.repair.fixes.states import FixStatus, Vehicle
 from misstep.repair.fixes.tables import Policy, fixes
 from misstep.repair.fixes.testing import start_test
 from misstep.repair.replay.starting import available_players
+from misstep.wire.errors import NotFound
 
 POLICY = Mover("repair policy")
 HELD_WAIT = timedelta(minutes=5)  # after which a policy looks again at a fix that it had to hold
@@ -32,14 +34,19 @@ def _tend(installation: Installation, batch: Sequence[Task]) -> None:
         found = fixes_where(tx, fixes.c.id.in_([int(task.key) for task in batch]))
         untested = [fix for fix in found if _is_owed_a_test(tx, fix)]
     for fix in found:
-        if fix in untested:
-            take_in_new_runs(installation, fix)
-        elif fix.status is FixStatus.CANARY:
-            canary.count_votes(installation, fix)
-        elif fix.status in verifying.AWAITING:
-            verifying.sweep(installation, fix)
-        with installation.write() as tx:
-            _act(tx, lock_fix(tx, fix.id))
+        with suppress(NotFound):  # its agent was deleted meanwhile
+            _catch_up(installation, fix, untested=fix in untested)
+
+
+def _catch_up(installation: Installation, fix: FixRef, *, untested: bool) -> None:
+    if untested:
+        take_in_new_runs(installation, fix)
+    elif fix.status is FixStatus.CANARY:
+        canary.count_votes(installation, fix)
+    elif fix.status in verifying.AWAITING:
+        verifying.sweep(installation, fix)
+    with installation.write() as tx:
+        _act(tx, lock_fix(tx, fix.id))
 
 
 def _act(tx: Tx, fix: FixRef) -> None:

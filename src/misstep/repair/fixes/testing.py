@@ -5,7 +5,6 @@ from typing import Any
 
 from misstep.accounts.agents import agent_by_id
 from misstep.infra.store.transaction import Tx
-from misstep.memory.branches import BranchStatus
 from misstep.memory.entries import HEADS, as_entry
 from misstep.memory.spaces import readable_spaces
 from misstep.memory.tables import entries
@@ -13,9 +12,19 @@ from misstep.repair.fixes.canary import end_canary, forget_canary
 from misstep.repair.fixes.draft import Drafter, EntryChange, FixDraft, Handoff, Lever, NewEntry
 from misstep.repair.fixes.failing import reads_memory
 from misstep.repair.fixes.pinning import JUDGE_IS_GONE, pinned_judge
-from misstep.repair.fixes.records import MISSTEP, FixRef, Mover, get_fix, lock_fix, move_fix, predicted_runs, update_fix
-from misstep.repair.fixes.staging import intact_branch, stage
+from misstep.repair.fixes.records import (
+    MISSTEP,
+    FixRef,
+    Mover,
+    fixes_where,
+    lock_fix,
+    move_fix,
+    predicted_runs,
+    update_fix,
+)
+from misstep.repair.fixes.staging import branch_of, stage
 from misstep.repair.fixes.states import FixStatus, Move, Vehicle
+from misstep.repair.fixes.tables import fixes
 from misstep.repair.replay.cases import Case, JudgePin, Unplayable, cases_from_runs
 from misstep.repair.replay.plays import Change, Player, ReplayStatus
 from misstep.repair.replay.progress import NO_PLAYER, ReplayFinished, cancel_replay
@@ -32,11 +41,7 @@ def start_test(tx: Tx, fix_id: int, by: Mover) -> FixRef:
     """A test that still runs is replaced, and a canary ends."""
     fix = lock_fix(tx, fix_id, Move.TEST)
     stop_trials(tx, fix)
-    branch = intact_branch(tx, fix)
-    if fix.draft.vehicle is Vehicle.MEMORY and (branch is None or branch.status is not BranchStatus.OPEN):
-        fix = stage(tx, fix, by)
-        branch = intact_branch(tx, fix)
-    cases = predicted_cases(tx, fix)
+    branch, cases = branch_of(tx, fix), predicted_cases(tx, fix)
     fix = move_fix(tx, fix, Move.TEST, by, f"Replaying {_counted(cases)}.", replay_id=None)
     if obstacle := _obstacle(tx, fix, cases):
         return move_fix(tx, fix, Move.UNDECIDED, MISSTEP, obstacle)
@@ -48,8 +53,7 @@ def start_test(tx: Tx, fix_id: int, by: Mover) -> FixRef:
 
 
 def on_replay_finished(tx: Tx, event: ReplayFinished) -> None:
-    fix = get_fix(tx, event.fix_id) if event.fix_id else None
-    if fix and fix.replay_id == event.replay_id and fix.status is FixStatus.TESTING:
+    for fix in fixes_where(tx, fixes.c.replay_id == event.replay_id, fixes.c.status == FixStatus.TESTING):
         move_fix(tx, fix, _FINDINGS.get(event.status, Move.UNDECIDED), MISSTEP, event.reason)
 
 

@@ -13,6 +13,7 @@ from misstep.fronts.web.declaring import form, page, section
 from misstep.fronts.web.visit import Visit
 from misstep.memory.detail import EntryDetail
 from misstep.memory.entries import Entry
+from misstep.memory.ledger import POINTS_SHOWN
 from misstep.monitor.search.detail import RunDetail
 from misstep.operations import entries, entry_files
 from misstep.operations.branches import list_branches
@@ -127,8 +128,9 @@ def entries_read(visit: Visit, *, run: RunDetail) -> Markup | None:
 
 
 def open_branches(visit: Visit, agent: str) -> list[tuple[str, str]]:
-    """As the options of a select."""
-    return [(one.name, one.name) for one in visit.call(list_branches, agent=agent, status="open", limit=ALL).items]
+    """Those that can be written to, as the options of a select."""
+    found = visit.call(list_branches, agent=agent, status="open", limit=ALL).items
+    return [(one.name, one.name) for one in found if one.fix_id is None]
 
 
 def _entry_behind(visit: Visit, step: StepRecord) -> EntryDetail | None:
@@ -167,7 +169,7 @@ def _points(entry: EntryDetail) -> list[charts.Point]:
     ]
     written = f"Written with {formats.percent(entry.prior)}"
     start = charts.Point(label=formats.day(entry.provenance.written_at), value=entry.prior, tip=written)
-    return [start, *points] if points and len(points) >= entry.successes + entry.failures else points
+    return [start, *points] if points and len(points) < POINTS_SHOWN else points
 
 
 def _save(visit: Visit, **where: str | None) -> Response:

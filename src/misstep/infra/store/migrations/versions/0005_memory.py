@@ -45,6 +45,7 @@ def upgrade() -> None:
         sa.Column("description", TEXT, nullable=True),
         sa.Column("status", TEXT, nullable=False),
         sa.Column("forked_after", sa.BigInteger(), nullable=False),
+        sa.Column("fix_id", sa.BigInteger(), nullable=True),
         sa.Column("created_by", TEXT, nullable=False),
         sa.Column("created_at", sa.BigInteger(), nullable=False),
         sa.Column("moved_by", TEXT, nullable=True),
@@ -196,6 +197,8 @@ def upgrade() -> None:
         sa.Column("discredited", sa.Boolean(), nullable=False),
         sa.Column("successes", sa.Integer(), nullable=False),
         sa.Column("failures", sa.Integer(), nullable=False),
+        sa.Column("inherited_successes", sa.Integer(), nullable=False),
+        sa.Column("inherited_failures", sa.Integer(), nullable=False),
         sa.ForeignKeyConstraint(
             ["branch_id"], ["memory_branches.id"], name=op.f("fk_memory_versions_branch_id"), ondelete="CASCADE"
         ),
