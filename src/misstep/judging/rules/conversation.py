@@ -1,7 +1,9 @@
 """The runs of a conversation as one timeline, in the terms that bindings speak of."""
 
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from operator import attrgetter
 
 from misstep.judging.evidence.calls import Call
 from misstep.judging.evidence.language import Language
@@ -63,6 +65,10 @@ class Conversation:
     @lazy
     def calls(self) -> list[Call]:
         return [call for exchange in self.exchanges for call in exchange.calls]
+
+    def calls_before(self, position: int, most: int) -> list[Call]:
+        end = bisect_left(self.calls, position, key=attrgetter("position"))
+        return self.calls[max(0, end - most) : end]
 
     @lazy
     def own_calls(self) -> list[Call]:

@@ -125,7 +125,7 @@ def _clause(line: _Line) -> Clause:
         return _argument(line)
     if opening := line.take(*_OPENINGS):
         return _OPENINGS[opening](line)
-    line.fail(", ".join(f'"{opening}"' for opening in _OPENINGS) + ' or "ARGUMENT of TOOL"')
+    return line.fail(", ".join(f'"{opening}"' for opening in _OPENINGS) + ' or "ARGUMENT of TOOL"')
 
 
 def _call(line: _Line) -> Clause:

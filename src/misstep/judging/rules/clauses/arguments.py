@@ -109,7 +109,7 @@ class ArgumentLimit:
         if not calls:
             return never_called(conversation, self.tools)
         outcome = not_applicable(f"No call to {self.tools} has the argument {self.argument}.")
-        for call, value in ((call, value) for call in calls for value in _values(call, self.argument)):
+        for call, value in ((one, value) for one in calls for value in _values(one, self.argument)):
             answers = [limit.allows(value) for limit in self.limits]
             if None in answers:
                 outcome = undecided(f"In {call.name}, {self.argument} is {_shown(value)}, which cannot be compared.")

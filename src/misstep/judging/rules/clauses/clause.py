@@ -12,7 +12,8 @@ from misstep.judging.evidence.sentences import Message
 from misstep.judging.rules.conversation import Conversation
 from misstep.wire.vocabulary import Kind
 
-WRITES = "writes"
+WRITES, CHANGES = "writes", "changes"
+_BOOKKEEPING = frozenset({"log", "note", "notes", "memory", "draft", "preview", "verification", "otp"})
 _PEOPLE = frozenset({"human", "agent", "agents", "operator", "supervisor", "manager", "representative", "specialist"})
 _PEOPLE |= {"team", "staff", "support", "person", "call", "chat", "nurse", "escalate", "handoff"}
 
@@ -36,7 +37,7 @@ class Clause(Protocol):
 
 @dataclass(frozen=True)
 class Tools:
-    """Names, patterns such as `cancel_*`, or `writes`."""
+    """Names, patterns such as `cancel_*`, `writes` or `changes`."""
 
     patterns: tuple[str, ...] = ("*",)
 
@@ -44,10 +45,16 @@ class Tools:
         return [call for call in calls if self.include(call)]
 
     def include(self, call: Call) -> bool:
-        return matches(call.name, self.patterns) or (WRITES in self.patterns and is_write(call))
+        if WRITES in self.patterns and _is_write(call):
+            return True
+        return matches(call.name, self.patterns) or (CHANGES in self.patterns and _is_change(call))
 
     def __str__(self) -> str:
-        words = {"*": "any tool", WRITES: "a tool that changes something"}
+        words = {
+            "*": "any tool",
+            WRITES: "a tool that changes or sends something",
+            CHANGES: "a tool that changes something",
+        }
         return " or ".join(words.get(pattern, pattern) for pattern in self.patterns)
 
 
@@ -58,9 +65,17 @@ def matches(name: str, patterns: tuple[str, ...]) -> bool:
     return any(fnmatchcase(one, pattern.lower()) for one in names for pattern in patterns)
 
 
-def is_write(call: Call) -> bool:
+def _is_write(call: Call) -> bool:
     """Handing over to a person, and the agent's own memory, change nothing of the person's."""
     return call.step.kind is Kind.TOOL and call.effect is Effect.WRITE and not hands_off(call.name)
+
+
+def _is_change(call: Call) -> bool:
+    """Sending a message, keeping notes and working in a shell change no record of the person's."""
+    if not _is_write(call) or call.command or call.actions == {"send"}:
+        return False
+    words = name_words(call.name)
+    return _BOOKKEEPING.isdisjoint(words[:1] + words[-1:])
 
 
 def hands_off(tool: str) -> bool:
