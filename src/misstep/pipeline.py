@@ -22,6 +22,8 @@ from misstep.monitor.behaviors.events import (
     RunsJoinedBehavior,
     RunsLeftBehavior,
 )
+from misstep.monitor.health import by_model, retention, upkeep
+from misstep.monitor.health.storing import SessionsCompleted
 from misstep.monitor.incidents import opening
 from misstep.monitor.incidents.events import IncidentOpened
 from misstep.repair.fixes import canary, proposing, tending, testing, verifying
@@ -43,12 +45,14 @@ REACTIONS: Reactions = {
         continuous.queue_checks,
         credit.after_storing,
         firing.on_runs,
+        upkeep.after_storing,
     ],
-    RunsGoing: [membership.remove_deleted, forgetting.delete_replays_of],
+    RunsGoing: [retention.before_deleting, membership.remove_deleted, forgetting.delete_replays_of],
     SessionsGone: [routing.forget_sessions],
     OutcomeConfirmed: [credit.after_confirming],
-    VerdictsChanged: [credit.after_verdicts, joining.queue_failures, firing.on_verdicts],
-    LabelChanged: [credit.after_labelling, joining.queue_labelled],
+    VerdictsChanged: [credit.after_verdicts, joining.queue_failures, firing.on_verdicts, upkeep.after_verdicts],
+    LabelChanged: [credit.after_labelling, joining.queue_labelled, upkeep.after_labelling],
+    SessionsCompleted: [by_model.queue_sampled],
     RunsJoinedBehavior: [
         opening.open_if_recurring,
         drift_watch.queue_look,
@@ -82,6 +86,9 @@ JOBS: list[Job] = [
     firing.MATCH,
     *firing.ACT.values(),
     drift_watch.LOOK,
+    upkeep.FRESHEN,
+    upkeep.SWEEP,
+    by_model.READ,
     causes.WATCH_SPEND,
     outbox.DELIVER,
     weekly.SEND_DIGESTS,

@@ -1,6 +1,6 @@
 """What happens besides the daily traffic. To add a chapter, write a module with `SCENES` and list it here."""
 
-from misstep.demo.chapters import carrier_outage, knowledge, opening, repairs, returns, rollout, triage
+from misstep.demo.chapters import carrier_outage, knowledge, opening, repairs, reports, returns, rollout, triage
 
 CHAPTERS = [
     opening.SCENES,
@@ -10,4 +10,5 @@ CHAPTERS = [
     triage.SCENES,
     repairs.SCENES,
     rollout.SCENES,
+    reports.SCENES,
 ]

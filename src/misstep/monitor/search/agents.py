@@ -9,6 +9,7 @@ from misstep.accounts.agents import Agent
 from misstep.infra.stats import Rate
 from misstep.infra.store.transaction import Tx
 from misstep.judging.grading.tables import judges
+from misstep.monitor.health.rolling import RollingHealth, health_of
 from misstep.monitor.search.overview import Day, by_day, by_result, count_live_runs, fail_rate_of, tally_verdicts
 from misstep.monitor.search.window import Window
 from misstep.runs.tables import runs
@@ -23,6 +24,7 @@ class AgentSummary(Shape):
     runs: int = Field(description="Live runs in the window.")
     fail_rate: Rate
     by_day: list[Day]
+    health: RollingHealth | None = Field(description="Whatever the window. Null: no session has a score.")
 
 
 def summary_of(tx: Tx, agent: Agent, window: Window) -> AgentSummary:
@@ -37,4 +39,5 @@ def summary_of(tx: Tx, agent: Agent, window: Window) -> AgentSummary:
         runs=count_live_runs(tx, agent.id, window),
         fail_rate=fail_rate_of(by_result(tally)),
         by_day=by_day(tally, window),
+        health=health_of(tx, agent.id),
     )

@@ -15,6 +15,7 @@ from misstep.judging.grading.catalog import judges_of
 from misstep.judging.grading.managed import ManagedJudge
 from misstep.judging.grading.tables import current_verdicts, graded_runs
 from misstep.monitor.behaviors.views import Behavior, list_behaviors
+from misstep.monitor.health.rolling import RollingHealth, health_of
 from misstep.monitor.incidents.views import Incident, IncidentFilter, list_incidents
 from misstep.monitor.search.window import Window
 from misstep.runs.tables import runs
@@ -73,6 +74,7 @@ class Overview(Shape):
     by_judge: list[JudgeCounts]
     top_behaviors: list[Behavior] = Field(description="The commonest in the window.")
     open_incidents: list[Incident] = Field(description="The largest that are not resolved, whatever the window.")
+    health: RollingHealth | None = Field(description="Whatever the window. Null: no session has a score.")
 
 
 def overview_of(tx: Tx, agent: Agent, window: Window) -> Overview:
@@ -97,6 +99,7 @@ def overview_of(tx: Tx, agent: Agent, window: Window) -> Overview:
         by_judge=by_judge,
         top_behaviors=[one for one in list_behaviors(tx, [agent.id], window) if one.share.count][:TOP],
         open_incidents=_largest_incidents(tx, agent),
+        health=health_of(tx, agent.id),
     )
 
 

@@ -1,0 +1,1 @@
+"""The diagnostic reports of stored sessions, and each agent's rolling health."""

@@ -1,0 +1,123 @@
+"""A session's report as people and programs read it. One that is not stored, or is out of date, is made now."""
+
+from dataclasses import replace
+from datetime import datetime
+from typing import Any, Literal
+
+from pydantic import Field
+
+from misstep.accounts.agents import agent_by_id
+from misstep.infra.installation import Installation
+from misstep.infra.store.transaction import Tx
+from misstep.judging.diagnostics.diagnosing import ModelReading
+from misstep.judging.diagnostics.report import Report
+from misstep.judging.rules.checking import check_rules
+from misstep.judging.rules.results import RuleReport
+from misstep.judging.rulesets.catalog import RuleSet, rule_set
+from misstep.judging.rulesets.noticing import notice_prompts
+from misstep.monitor.health.examining import Assignment, Diagnosis, is_scored, turns_of
+from misstep.monitor.health.gathering import assignments_for, examine_all
+from misstep.monitor.health.sessions import MOST_TURNS, Session, SessionKey, sessions_of
+from misstep.monitor.health.storing import Made, fitting_rules, store
+from misstep.wire.errors import NotFound
+from misstep.wire.shapes import Shape
+from misstep.wire.text import shorten
+from misstep.wire.vocabulary import Traffic
+
+
+class ReportExpired(NotFound):
+    status = 410
+    title = "The report has expired"
+
+
+class SessionRules(Shape):
+    """The conversation checked rule by rule, as `misstep grade` prints it."""
+
+    version: int = Field(description="Of the agent's rules. A complete session keeps it.")
+    strictness: int | None
+    for_review_only: bool
+    no_rule_applied: bool
+    counts: dict[str, int]
+    results: list[dict[str, Any]]
+
+    @property
+    def report(self) -> RuleReport:
+        return RuleReport.from_dict({"results": self.results})
+
+
+class SessionReport(Report):
+    id: str
+    agent: str
+    status: Literal["in_progress", "completed"]
+    scored: bool = Field(description="False: nothing could be assessed, so `health_score` says nothing.")
+    traffic: Traffic = Field(description="Only live sessions count toward an agent's health.")
+    started_at: datetime = Field(description="Of the first of `run_ids`.")
+    last_run_at: datetime
+    made_at: datetime
+    run_ids: list[str] = Field(description=f"The runs that it was made from, in order: at most the last {MOST_TURNS}.")
+    rules: SessionRules | None = Field(description="Null: the agent has no rules that fit.")
+
+
+def report_of(
+    installation: Installation, key: SessionKey, *, anew: bool = False, model_reading: ModelReading | None = None
+) -> SessionReport:
+    """`anew` makes it again with today's checks and rules, also after it has expired."""
+    _notice_rules(installation, key)
+    with installation.read() as tx:
+        session, assignment = gather(tx, key, even_if_expired=anew)
+        (version,) = fitting_rules(tx, [replace(session, stored=None) if anew else session], [assignment])
+        rules = rule_set(tx, agent_by_id(tx, key.agent_id), version) if version else None
+    asked = anew or model_reading is not None
+    if session.stored and session.is_reported and assignment.earlier and not asked:
+        examined, body, made_at = None, assignment.earlier, session.stored.made_at
+    else:
+        (examined,) = examine_all(installation, [replace(assignment, model_reading=model_reading)])
+        body, made_at = examined.body, installation.clock()
+    if session.is_live and (asked or (session.complete and (examined or not _is_settled(session, version)))):
+        with installation.write() as tx:
+            store(tx, [Made(session=session, examined=examined, rule_set_version=version)], anew=anew)
+    return _view(session, Diagnosis.unpacked(body).report, made_at, rules and _checked(rules, assignment))
+
+
+def gather(tx: Tx, key: SessionKey, *, even_if_expired: bool = False) -> tuple[Session, Assignment]:
+    session = next(iter(sessions_of(tx, [key])), None)
+    if session is None:
+        raise NotFound(f'The session "{shorten(key.session, 80)}" has been deleted.')
+    if session.stored and session.is_expired and not even_if_expired:
+        raise ReportExpired(
+            f"This session's report was deleted on {session.stored.expired_at:%Y-%m-%d}, at the end of the retention "
+            "period. Its runs are still here, so an editor can have a new one made."
+        )
+    return session, assignments_for(tx, [session])[0]
+
+
+def _notice_rules(installation: Installation, key: SessionKey) -> None:
+    """A report must not settle on old rules, or on none, only because the latest prompts have not been looked at."""
+    with installation.read() as tx:
+        agent = agent_by_id(tx, key.agent_id)
+    notice_prompts(installation, agent)
+
+
+def _is_settled(session: Session, version: int | None) -> bool:
+    return bool(session.stored and session.stored.complete and session.stored.rule_set_version == version)
+
+
+def _checked(rules: RuleSet, assignment: Assignment) -> SessionRules:
+    report = check_rules(rules.rules, [turn.reading for turn in turns_of(assignment)])
+    return SessionRules(version=rules.version, **report.to_dict())
+
+
+def _view(session: Session, report: Report, made_at: datetime, rules: SessionRules | None) -> SessionReport:
+    return SessionReport(
+        **dict(report),
+        id=session.key.session,
+        agent=session.refs[0].agent,
+        status="completed" if session.complete else "in_progress",
+        scored=is_scored(report),
+        traffic=session.key.traffic,
+        started_at=session.refs[0].started_at,
+        last_run_at=session.refs[-1].started_at,
+        made_at=made_at,
+        run_ids=[ref.id for ref in session.refs],
+        rules=rules,
+    )
