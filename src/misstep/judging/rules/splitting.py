@@ -90,6 +90,15 @@ def split_rules(instructions: str, tools: Sequence[Tool] | None = None) -> list[
     return list(_compiled(instructions[:LONGEST_INSTRUCTIONS], Toolbox.of(tools or ())))
 
 
+def with_compiled_binding(rule: Rule, tools: Sequence[Tool] | None = None) -> Rule:
+    """For a rule that stands alone. One that a person has bound, or that has a `when` of its own, stays as it is."""
+    wording = label_of(plain(rule.text))[1]
+    if rule.bound_by or (rule.when and rule.when.lower() not in wording.lower()) or _NARROWING.match(rule.step or ""):
+        return rule
+    compiled = compile_rule(wording, Toolbox.of(tools or ()))
+    return _bound(rule, compiled) if compiled else rule
+
+
 def fingerprint(instructions: str) -> str:
     """The same for instructions that differ only in dates, names, ids or text that is no rule."""
     ids = " ".join(draft.rule.id for draft in _drafts(instructions[:LONGEST_INSTRUCTIONS]))

@@ -14,6 +14,7 @@ from pydantic import ValidationError
 from misstep.judging.evidence.quotes import verify
 from misstep.judging.evidence.reading import Reading
 from misstep.judging.judges.checks import (
+    broken_rule,
     missing_required_tool,
     retry_storm,
     tool_error_cascade,
@@ -39,6 +40,7 @@ CHECKS: dict[str, Check[Any]] = {
         retry_storm.CHECK,
         tool_error_cascade.CHECK,
         unresolved_user_repetition.CHECK,
+        broken_rule.CHECK,
     )
 }
 
@@ -57,7 +59,8 @@ def validate_settings(check: str, settings: Mapping[str, object]) -> Settings:
         name = problem["loc"][0]
         if problem["type"] == "extra_forbidden":
             raise InvalidInput(f'{check} has no setting "{name}"; it has {", ".join(model.model_fields)}') from None
-        raise InvalidInput(f'{check} setting "{name}": {problem["msg"].replace("tuple", "list")}') from None
+        message = problem["msg"].removeprefix("Value error, ").replace("tuple", "list")
+        raise InvalidInput(f'{check} setting "{name}": {message}') from None
 
 
 def run_check(judge: Judge, reading: Reading) -> Verdict:

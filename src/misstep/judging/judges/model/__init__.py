@@ -8,10 +8,12 @@ from misstep.infra.llm.failures import ModelFailure
 from misstep.infra.llm.usage import Usage
 from misstep.judging.evidence.reading import Reading
 from misstep.judging.evidence.transcript import Transcript
+from misstep.judging.judges.checks import broken_rule
 from misstep.judging.judges.judge import Judge
 from misstep.judging.judges.model.answers import schema_for
 from misstep.judging.judges.model.generation import WINDOW_CHARACTERS, Examination
 from misstep.judging.judges.model.prompt import default_rubric, instructions_for, prompts_for
+from misstep.judging.judges.model.rules import estimate_rule_tokens, grade_rules
 from misstep.judging.judges.verdict import Verdict
 from misstep.runs.model import Run
 from misstep.wire.vocabulary import Engine, Result
@@ -27,12 +29,7 @@ async def grade_with_model(judge: Judge, reading: Reading, llm: Llm) -> Verdict:
     if not reading.run.steps:
         reason = "The run has no steps to read. Record its request, tool calls and response."
         return Verdict(judge=judge.name, result=Result.UNCERTAIN, engine=Engine.MODEL, reason=reason)
-    examination = Examination(judge, reading, llm)
-    try:
-        verdict = await examination.verdict()
-    except ModelFailure as failure:
-        verdict = Verdict(judge=judge.name, result=Result.ERROR, engine=Engine.MODEL, reason=str(failure))
-    spent = examination.spent
+    verdict, spent = await (grade_rules if judge.check == broken_rule.NAME else _grade_by_rubric)(judge, reading, llm)
     return replace(
         verdict,
         model=llm.choice.name,
@@ -42,8 +39,19 @@ async def grade_with_model(judge: Judge, reading: Reading, llm: Llm) -> Verdict:
     )
 
 
+async def _grade_by_rubric(judge: Judge, reading: Reading, llm: Llm) -> tuple[Verdict, Usage]:
+    examination = Examination(judge, reading, llm)
+    try:
+        verdict = await examination.verdict()
+    except ModelFailure as failure:
+        verdict = Verdict(judge=judge.name, result=Result.ERROR, engine=Engine.MODEL, reason=str(failure))
+    return verdict, examination.spent
+
+
 def estimate_tokens(judge: Judge, run: Run) -> Usage:
     """About what grading this run takes when every window is read once. `prices.cost` turns it into dollars."""
+    if judge.check == broken_rule.NAME:
+        return estimate_rule_tokens(judge, Reading(run))
     prompts = prompts_for(judge, Reading(run), Transcript(run), WINDOW_CHARACTERS).texts
     preamble = instructions_for(judge) + json.dumps(schema_for(judge).model_json_schema())
     size = sum(len((preamble + prompt).encode()) for prompt in prompts)
