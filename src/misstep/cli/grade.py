@@ -44,6 +44,14 @@ def grade(
     judges: Annotated[
         list[Path] | None, typer.Option(metavar="FILE", help="Add the judges in this TOML file. May be repeated.")
     ] = None,
+    instructions: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Take the agent's rules from this text. Default: each run's system prompt."),
+    ] = None,
+    rules: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Add the bindings and rules in this TOML file.")
+    ] = None,
+    no_rules: Annotated[bool, typer.Option("--no-rules", help="Do not check the agent's rules.")] = False,
     model: Annotated[
         str | None,
         typer.Option(metavar="PROVIDER:MODEL", help="Have a model read every run too. Default: MISSTEP_MODEL."),
@@ -74,6 +82,9 @@ def grade(
         files=files,
         judge_names=judge or [],
         judge_files=judges or [],
+        instructions_file=instructions,
+        rules_file=rules,
+        checks_rules=not no_rules,
         model=ModelChoice.from_environment(model),
         limits=Limits(concurrency=concurrency, timeout_seconds=timeout),
         output_format=output_format,

@@ -12,11 +12,13 @@ from misstep.infra.llm.usage import Usage
 from misstep.infra.stats import wilson_interval
 from misstep.judging.offline.grader import Grader
 from misstep.judging.offline.summary import JudgeTally, Summary
+from misstep.judging.rules.results import RuleStatus
 from misstep.wire.text import shorten
 from misstep.wire.vocabulary import Engine, Result
 
 RESULT_STYLES = {Result.FAIL: "red", Result.PASS: "green", Result.UNCERTAIN: "yellow", Result.ERROR: "magenta"}
 ROOM_FOR_INTERVALS = 100  # columns
+MOST_BROKEN_RULES = 10  # that are listed
 
 _CHECKS_ALONE = (
     "Graded by checks alone, with no model. A check's pass means only that it saw no failure of the kinds it knows. "
@@ -26,7 +28,7 @@ _CHECKS_ALONE = (
 
 def summary_view(grader: Grader, width: int) -> RenderableType:
     summary = grader.summary
-    return Group(_headline(summary), _table(grader, width), *_notes(grader))
+    return Group(_headline(summary), _table(grader, width), *_rules(grader), *_notes(grader))
 
 
 def _headline(summary: Summary) -> Text:
@@ -65,6 +67,31 @@ def _table(grader: Grader, width: int) -> Table:
         graded_by = "needs a model" if name in grader.lacking_a_model else engines or "–"
         table.add_row(Text(printable(name)), *counts, rate, *([_interval(tally)] if wide else []), graded_by)
     return table
+
+
+def _rules(grader: Grader) -> Iterator[RenderableType]:
+    tally = grader.summary.rules
+    if not tally.runs:
+        return
+    if tally.breaking:
+        yield Text(
+            f"{tally.breaking:,} of {counted(tally.runs, 'run')} broke a rule of the agent's instructions.", "bold red"
+        )
+    elif tally.results[RuleStatus.FOLLOWED]:
+        yield Text(f"No rule was seen broken in {counted(tally.runs, 'run')}.", "bold")
+    rows = Table.grid(padding=(0, 2))
+    rows.add_column(justify="right", style="red", no_wrap=True)
+    rows.add_column(overflow="fold")
+    for one in tally.most_broken[:MOST_BROKEN_RULES]:
+        rows.add_row(counted(one.runs, "run"), Text(printable(shorten(one.rule, 200))))
+    if rows.rows:
+        yield rows
+    counts = ", ".join(
+        f"{count:,} {status.replace('_', ' ')}" for status in RuleStatus if (count := tally.results[status])
+    )
+    needs_more = tally.results[RuleStatus.NOT_CHECKED] and not grader.model
+    yield Text(f"Rule results: {counts}.{' Bind the rest with --rules, or add --model.' if needs_more else ''}", "dim")
+    yield Text()
 
 
 def _interval(tally: JudgeTally) -> str:

@@ -3,6 +3,8 @@
 Run text only ever goes into `Text` objects, through `printable`, so it is never read as markup or as an escape code.
 """
 
+from collections.abc import Iterable
+
 from rich.console import Console, Group, RenderableType
 from rich.padding import Padding
 from rich.table import Table
@@ -15,6 +17,7 @@ from misstep.judging.evidence.quotes import Evidence
 from misstep.judging.judges.verdict import Verdict
 from misstep.judging.offline.grader import Grader
 from misstep.judging.offline.results import GradedRun
+from misstep.judging.rules.results import RuleResult
 from misstep.runs.model import Run, Step
 from misstep.wire.text import shorten
 from misstep.wire.vocabulary import Kind, Outcome, Result
@@ -48,8 +51,9 @@ class TextOutput:
         verdicts = [verdict for verdict in graded.verdicts if verdict.result in self._shown]
         if Result.PASS not in self._shown:
             verdicts = [one for one in verdicts if one in graded.current or one.result is not Result.UNCERTAIN]
-        if verdicts:
-            self._print(_run_view(graded, verdicts))
+        broken = graded.rules.broken if graded.rules and Result.FAIL in self._shown else []
+        if verdicts or broken:
+            self._print(_run_view(graded, verdicts, broken))
 
     def finish(self, grader: Grader) -> None:
         if grader.summary.runs:
@@ -65,15 +69,17 @@ class TextOutput:
         self._console.print(Text("\n").join(lines), soft_wrap=True)
 
 
-def _run_view(graded: GradedRun, verdicts: list[Verdict]) -> RenderableType:
+def _run_view(graded: GradedRun, verdicts: list[Verdict], broken: list[RuleResult]) -> RenderableType:
     run = graded.run
-    worst = next(result for result in _MARKS if any(verdict.result is result for verdict in verdicts))
+    results = {verdict.result for verdict in verdicts} | ({Result.FAIL} if broken else set())
+    worst = next(result for result in _MARKS if result in results)
     title = Text.assemble(
         (f"{_MARKS[worst]} ", f"bold {RESULT_STYLES[worst]}"),
         (printable(shorten(graded.run_id, LONGEST_LINE)), "bold"),
         (f"  {printable(str(run.origin))}" if run.origin and run.id else "", "dim"),
     )
     body = [_exchange(run), *(_verdict_view(run, verdict) for verdict in verdicts)]
+    body += (_rule_view(run, result) for result in broken)
     return Group(title, Padding(Group(*body), (0, 0, 0, 2), expand=False), Text())
 
 
@@ -100,11 +106,24 @@ def _verdict_view(run: Run, verdict: Verdict) -> RenderableType:
         (printable(verdict.judge), f"bold {RESULT_STYLES[verdict.result]}"),
         ("  " + printable(" · ".join(filter(None, facts))), "dim"),
     )
+    return _proof_view(run, heading, verdict.reason, verdict.evidence)
+
+
+def _rule_view(run: Run, result: RuleResult) -> RenderableType:
+    heading = Text.assemble(
+        ("Broken rule", "bold red"),
+        (f"  by {result.engine}  ", "dim"),
+        (printable(shorten(result.rule.text, LONGEST_LINE * 2)), "italic"),
+    )
+    return _proof_view(run, heading, result.reason, filter(None, [result.evidence]))
+
+
+def _proof_view(run: Run, heading: Text, why: str, proofs: Iterable[Evidence]) -> RenderableType:
     quotes = _rows()
-    for evidence in verdict.evidence:
+    for evidence in proofs:
         number, step = next(found for found in enumerate(run.steps, 1) if found[1].id == evidence.step_id)
         quotes.add_row(Text(f"step {number} {_source(step, evidence)}"), _in_context(step, evidence))
-    reason = Text(printable(verdict.reason))
+    reason = Text(printable(why))
     return Group(Text(), heading, reason, *([Padding(quotes, (0, 0, 0, 2), expand=False)] if quotes.rows else []))
 
 

@@ -16,7 +16,10 @@ from misstep.judging.judges.files import load_judges, pick_judges
 from misstep.judging.judges.starters import STARTER_JUDGES
 from misstep.judging.offline.grader import Grader
 from misstep.judging.offline.results import GradedRun
+from misstep.judging.offline.rules import RuleSource
 from misstep.judging.offline.summary import Summary
+from misstep.judging.rules.files import load_instructions, load_rules
+from misstep.judging.rules.splitting import split_rules
 from misstep.runs.files import Problem, Skipped, read_files, total_bytes
 from misstep.runs.model import Run
 from misstep.wire.errors import InvalidInput
@@ -34,6 +37,9 @@ class Job:
     files: list[str]
     judge_names: list[str]
     judge_files: list[Path]
+    instructions_file: Path | None
+    rules_file: Path | None
+    checks_rules: bool
     model: ModelChoice | None
     limits: Limits
     output_format: Format
@@ -49,7 +55,7 @@ class Output(Protocol):
 
 def run_job(job: Job) -> int:
     own = [judge for path in job.judge_files for judge in load_judges(path)]
-    grader = Grader(pick_judges([*STARTER_JUDGES, *own], job.judge_names), job.model, job.limits)
+    grader = Grader(pick_judges([*STARTER_JUDGES, *own], job.judge_names), job.model, job.limits, _rule_source(job))
     if grader.lacking_a_model:
         complain(grader.model_needed())
     bar = _progress_bar(job, grader)
@@ -66,6 +72,16 @@ def run_job(job: Job) -> int:
         return EXIT_INTERRUPTED
     output.finish(grader)
     return _conclude(job, grader)
+
+
+def _rule_source(job: Job) -> RuleSource | None:
+    if not job.checks_rules and (job.instructions_file or job.rules_file):
+        raise InvalidInput("--no-rules cannot go with --instructions or --rules. Leave one of them out.")
+    instructions = load_instructions(job.instructions_file) if job.instructions_file else None
+    if instructions and not split_rules(instructions):
+        complain(f"No rule was found in {job.instructions_file}. A rule tells the agent what to do, or not to do.")
+    own = load_rules(job.rules_file) if job.rules_file else ()
+    return RuleSource(instructions=instructions, own=own) if job.checks_rules else None
 
 
 def _progress_bar(job: Job, grader: Grader) -> "ProgressBar | None":

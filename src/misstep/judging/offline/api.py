@@ -13,7 +13,9 @@ from misstep.judging.judges.judge import Judge
 from misstep.judging.judges.starters import STARTER_JUDGES
 from misstep.judging.offline.grader import Grader
 from misstep.judging.offline.results import GradedRun
+from misstep.judging.offline.rules import RuleSource
 from misstep.judging.offline.summary import Summary
+from misstep.judging.rules.files import load_rules
 from misstep.runs.files import Problem, read_files
 from misstep.runs.model import Origin, Run
 from misstep.runs.readers import read_run
@@ -51,6 +53,8 @@ def grade(
     *,
     judges: JudgeSource | Iterable[JudgeSource] | None = None,
     model: str | None = None,
+    instructions: str | None = None,
+    rules: str | os.PathLike[str] | bool = True,
     concurrency: int = Limits.concurrency,
     timeout: float = Limits.timeout_seconds,
 ) -> Grades:
@@ -58,12 +62,16 @@ def grade(
 
     `judges` holds starter judges' names, dicts with a name and a description, or paths of TOML files; the default is
     the starter judges. `model` is `provider:model`; the default is MISSTEP_MODEL, and with neither only checks grade.
+    Each run is also checked against the rules in `instructions`, or else in its system prompt. `rules` is the path of a
+    TOML file of bindings and further rules, or False to check none.
     A run that cannot be read is listed in `problems`, with a warning, and the others are graded.
     """
     if concurrency < 1 or timeout <= 0:
         raise InvalidInput('"concurrency" must be at least 1, and "timeout" more than 0.')
     limits = Limits(concurrency=concurrency, timeout_seconds=timeout)
-    grader = Grader(_judges(judges), ModelChoice.from_environment(model), limits)
+    own = () if isinstance(rules, bool) else load_rules(Path(rules))
+    source = RuleSource(instructions=instructions, own=own) if rules else None
+    grader = Grader(_judges(judges), ModelChoice.from_environment(model), limits, source)
     problems: list[Problem] = []
     graded = list(grader.grade(_runs(runs, problems)))
     summary = grader.summary

@@ -14,7 +14,9 @@ from misstep.judging.judges.checks import run_check
 from misstep.judging.judges.judge import Judge
 from misstep.judging.judges.verdict import Verdict
 from misstep.judging.offline.results import GradedRun
+from misstep.judging.offline.rules import RuleSource
 from misstep.judging.offline.summary import JudgeTally, Summary
+from misstep.judging.rules.results import RuleReport
 from misstep.runs.model import Run
 from misstep.runs.sessions import Conversations
 from misstep.wire.errors import ModelNeeded
@@ -22,6 +24,7 @@ from misstep.wire.vocabulary import Engine, Result
 
 if TYPE_CHECKING:
     from misstep.judging.offline.models import ModelJudges
+    from misstep.judging.rules.model_checking import ModelChecked
 
 RUNS_PER_CALL = 4  # runs in flight for each call allowed at once, so that one slow run does not idle the rest
 HOW_TO_NAME_A_MODEL = "Name one with --model provider:model, or in MISSTEP_MODEL."
@@ -33,16 +36,28 @@ class _InFlight:
     run: Run
     verdicts: list["Verdict | Future[Verdict]"]
     filtered_out: tuple[str, ...]
+    rules: RuleReport | None
+    rules_by_model: "Future[ModelChecked] | None"
 
     @property
     def done(self) -> bool:
+        if self.rules_by_model and not self.rules_by_model.done():
+            return False
         return all(isinstance(verdict, Verdict) or verdict.done() for verdict in self.verdicts)
 
 
 class Grader:
     """Checks grade every run, and so does a model where one is named. `summary` grows as results are taken."""
 
-    def __init__(self, judges: Sequence[Judge], model: ModelChoice | None = None, limits: Limits | None = None) -> None:
+    def __init__(
+        self,
+        judges: Sequence[Judge],
+        model: ModelChoice | None = None,
+        limits: Limits | None = None,
+        rules: RuleSource | None = None,
+    ) -> None:
+        self.model = model
+        self.rules = rules  # None: no rules are checked
         self.judges = judges
         self.limits = limits or Limits()
         self.models = {judge.name: choice for judge in judges if (choice := _model_for(judge, model))}
@@ -72,11 +87,11 @@ class Grader:
             self.outages = models.outages if models else []
 
     def _open_models(self, stack: ExitStack) -> "ModelJudges | None":
-        if not self.models:
+        if not self.models and not self.model:
             return None
         from misstep.judging.offline.models import open_model_judges  # checks alone should start fast
 
-        return stack.enter_context(open_model_judges(self.models, self.limits))
+        return stack.enter_context(open_model_judges(self.models, self.model, self.limits))
 
     def _start(self, run_id: str, run: Run, models: "ModelJudges | None") -> _InFlight:
         self.runs_started += 1
@@ -94,11 +109,28 @@ class Grader:
             elif not judge.check:
                 reason = f"Not graded: this judge needs a model. {HOW_TO_NAME_A_MODEL}"
                 verdicts.append(Verdict(judge=judge.name, result=Result.ERROR, engine=Engine.MODEL, reason=reason))
-        return _InFlight(run_id=run_id, run=run, verdicts=verdicts, filtered_out=tuple(filtered_out))
+        rules = self.rules and self.rules.check(reading)
+        return _InFlight(
+            run_id=run_id,
+            run=run,
+            verdicts=verdicts,
+            filtered_out=tuple(filtered_out),
+            rules=rules,
+            rules_by_model=models.start_rules(rules, reading) if models and rules else None,
+        )
 
     def _finish(self, started: _InFlight) -> GradedRun:
         verdicts = tuple(one if isinstance(one, Verdict) else one.result() for one in started.verdicts)
-        graded = GradedRun(run_id=started.run_id, run=started.run, verdicts=verdicts, filtered_out=started.filtered_out)
+        checked = started.rules_by_model and started.rules_by_model.result()
+        graded = GradedRun(
+            run_id=started.run_id,
+            run=started.run,
+            verdicts=verdicts,
+            filtered_out=started.filtered_out,
+            rules=checked.report if checked else started.rules,
+            rules_usage=checked.usage if checked else None,
+            rules_error=str(checked.failure) if checked and checked.failure else None,
+        )
         self.summary.add(graded)
         return graded
 

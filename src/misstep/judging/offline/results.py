@@ -4,7 +4,9 @@ from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from typing import Any
 
+from misstep.infra.llm.usage import Usage
 from misstep.judging.judges.verdict import Verdict, current
+from misstep.judging.rules.results import RuleReport
 from misstep.runs.model import Run
 from misstep.wire.vocabulary import Result
 
@@ -15,6 +17,9 @@ class GradedRun:
     run: Run = field(repr=False)
     verdicts: tuple[Verdict, ...]  # every engine's, judge by judge, the check's first
     filtered_out: tuple[str, ...] = ()  # the judges whose step filter this run does not match
+    rules: RuleReport | None = None  # None: the run has no instructions, or they hold no rule
+    rules_usage: Usage | None = field(default=None, repr=False)  # of the model that checked them
+    rules_error: str | None = None  # why it could not
 
     @cached_property
     def current(self) -> list[Verdict]:
@@ -41,6 +46,7 @@ class GradedRun:
             "failed": self.failed,
             "verdicts": [_verdict_dict(verdict, stands=verdict in self.current) for verdict in self.verdicts],
             "filtered_out": list(self.filtered_out),
+            "rules": self.rules and self.rules.to_dict(),
         }
 
 

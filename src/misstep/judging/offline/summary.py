@@ -7,6 +7,7 @@ from typing import Any
 from misstep.infra.llm.usage import Usage
 from misstep.judging.judges.verdict import Verdict
 from misstep.judging.offline.results import GradedRun
+from misstep.judging.offline.rules import RuleTally
 from misstep.wire.vocabulary import Engine, Outcome, Result
 
 
@@ -63,6 +64,7 @@ class Summary:
     unreadable: int = 0  # lines and files
     usage: Usage = field(default_factory=Usage)
     judges: dict[str, JudgeTally] = field(default_factory=dict, repr=False)
+    rules: RuleTally = field(default_factory=RuleTally, repr=False)
 
     @property
     def failing_share(self) -> float | None:
@@ -73,8 +75,13 @@ class Summary:
         self.failing += graded.failed
         self.called_success += graded.failed and graded.run.outcome is Outcome.SUCCESS
         errors = [verdict.reason for verdict in graded.verdicts if verdict.result is Result.ERROR]
+        errors += filter(None, [graded.rules_error])
         self.unjudged += bool(errors)
         self.first_error = self.first_error or next(iter(errors), None)
+        if graded.rules:
+            self.rules.add(graded.rules)
+        if graded.rules_usage:
+            self.usage += graded.rules_usage
         for name in graded.filtered_out:
             self.judges[name].filtered_out += 1
         for verdict in graded.verdicts:
@@ -89,4 +96,5 @@ class Summary:
         return {name: getattr(self, name) for name in counts} | {
             **asdict(self.usage),
             "judges": {name: tally.to_dict() for name, tally in self.judges.items()},
+            "rules": self.rules.to_dict(),
         }

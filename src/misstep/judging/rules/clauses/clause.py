@@ -12,7 +12,7 @@ from misstep.judging.evidence.sentences import Message
 from misstep.judging.rules.conversation import Conversation
 from misstep.wire.vocabulary import Kind
 
-WRITES, CHANGES = "writes", "changes"
+WRITES = "writes"
 _BOOKKEEPING = frozenset({"log", "note", "notes", "memory", "draft", "preview", "verification", "otp"})
 _PEOPLE = frozenset({"human", "agent", "agents", "operator", "supervisor", "manager", "representative", "specialist"})
 _PEOPLE |= {"team", "staff", "support", "person", "call", "chat", "nurse", "escalate", "handoff"}
@@ -37,7 +37,7 @@ class Clause(Protocol):
 
 @dataclass(frozen=True)
 class Tools:
-    """Names, patterns such as `cancel_*`, `writes` or `changes`."""
+    """Names, patterns such as `cancel_*`, or `writes`."""
 
     patterns: tuple[str, ...] = ("*",)
 
@@ -45,16 +45,10 @@ class Tools:
         return [call for call in calls if self.include(call)]
 
     def include(self, call: Call) -> bool:
-        if WRITES in self.patterns and _is_write(call):
-            return True
-        return matches(call.name, self.patterns) or (CHANGES in self.patterns and _is_change(call))
+        return matches(call.name, self.patterns) or (WRITES in self.patterns and _is_write(call))
 
     def __str__(self) -> str:
-        words = {
-            "*": "any tool",
-            WRITES: "a tool that changes or sends something",
-            CHANGES: "a tool that changes something",
-        }
+        words = {"*": "any tool", WRITES: "a tool that changes something"}
         return " or ".join(words.get(pattern, pattern) for pattern in self.patterns)
 
 
@@ -66,16 +60,11 @@ def matches(name: str, patterns: tuple[str, ...]) -> bool:
 
 
 def _is_write(call: Call) -> bool:
-    """Handing over to a person, and the agent's own memory, change nothing of the person's."""
-    return call.step.kind is Kind.TOOL and call.effect is Effect.WRITE and not hands_off(call.name)
-
-
-def _is_change(call: Call) -> bool:
-    """Sending a message, keeping notes and working in a shell change no record of the person's."""
-    if not _is_write(call) or call.command or call.actions == {"send"}:
+    """Sending a message, keeping notes and handing over to a person change no record of the person's."""
+    if call.step.kind is not Kind.TOOL or call.effect is not Effect.WRITE or call.actions == {"send"}:
         return False
     words = name_words(call.name)
-    return _BOOKKEEPING.isdisjoint(words[:1] + words[-1:])
+    return _BOOKKEEPING.isdisjoint(words[:1] + words[-1:]) and not hands_off(call.name)
 
 
 def hands_off(tool: str) -> bool:

@@ -55,7 +55,7 @@ def _confirm(found: re.Match[str], toolbox: Toolbox) -> Compiled | None:
     shows = found.groupdict().get("shows") or found["what"]
     form = "confirm details before" if shows else "confirm before"
     if _ANY_CHANGE.fullmatch(found["act"]):
-        return Compiled(f"{form} changes")
+        return Compiled(f"{form} writes")
     tools, whole = _acts(found["act"], toolbox)
     return Compiled(f"{form} {tools}", partial=not whole) if tools else None
 

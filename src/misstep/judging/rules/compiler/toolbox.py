@@ -93,7 +93,7 @@ def tools_of(run: Run) -> list[Tool]:
 
 def spelled(name: str) -> str:
     """As a binding writes a tool's or an argument's name."""
-    return name if re.fullmatch(r"\w+[_.-][\w.-]+|(?!before|after|writes|changes)[a-zA-Z]{4,}", name) else f'"{name}"'
+    return name if re.fullmatch(r"\w+[_.-][\w.-]+|(?!before|after|writes)[a-zA-Z]{4,}", name) else f'"{name}"'
 
 
 @lru_cache(maxsize=8_192)
