@@ -11,7 +11,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
-from misstep.cli import demo, grade, importing, keys, mcp, serve, users
+from misstep.cli import demo, grade, importing, keys, mcp, serve, testing, users
 from misstep.cli.terminal import complain
 from misstep.wire.errors import MisstepError
 
@@ -46,6 +46,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.command()(grade.grade)
+app.command("test")(testing.run_suite)
 app.command()(serve.serve)
 app.command()(demo.demo)
 app.command("import")(importing.import_files)

@@ -8,5 +8,6 @@ running.run_cases             both, for many cases, with repeats and bounded con
 comparing.compare             two `SuiteResult`s -> what changed, regressions first
 converting                    to and from a replay's case
 case_files, suite_files       CSV and JSON Lines of cases; the suite file of `misstep test`
+suite_writing, junit          a suite as that file; a test run as JUnit XML
 generating                    rules -> cases that push against them
 """

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from misstep.infra.llm.client import Llm
+from misstep.infra.llm.failures import ModelFailure
 from misstep.infra.llm.prompts import fence, fill, load_prompt
 from misstep.infra.llm.usage import Usage
 from misstep.judging.evidence.reading import Reading
@@ -15,9 +16,10 @@ from misstep.judging.judges.strictness import evaluate_strictness, strictness_of
 from misstep.judging.judges.verdict import Verdict
 from misstep.judging.rules.checking import check_rules
 from misstep.judging.rules.details import normal_words
+from misstep.judging.rules.files import rules_in_force
+from misstep.judging.rules.model_checking import check_with_model
 from misstep.judging.rules.results import RuleReport, RuleStatus
 from misstep.judging.rules.rule import Rule
-from misstep.judging.rules.splitting import split_rules
 from misstep.repair.testing.cases import Case
 from misstep.repair.testing.expectations import check_expectations, check_prohibitions
 from misstep.repair.testing.joining import join_runs
@@ -41,8 +43,9 @@ class Standards:
     """What every case is held to, besides its own expectations."""
 
     judges: Sequence[Judge] = ()
-    rules: Sequence[Rule] | None = None  # None: those in the system prompt that the agent's run shows
-    instructions: str | None = None  # for the Strictness evaluator; None: that system prompt
+    rules: Sequence[Rule] | None = None  # None: those of the instructions, with `own_rules`
+    instructions: str | None = None  # None: the system prompt that the agent's run shows
+    own_rules: Sequence[Rule] = ()  # bindings and flags for the instructions' rules, and further rules
     judge_models: Mapping[str, Llm] = field(default_factory=dict)  # by judge, for those that name their own
 
 
@@ -56,26 +59,31 @@ async def assess(case: Case, play: Play, standards: Standards, llm: Llm | None =
     run = join_runs(play.runs, case.earlier_steps())
     result.run = to_exact_record(run)
     if play.error is None:
-        await _grade(case, Reading(run), standards, llm, result)
+        fault = await _grade(case, Reading(run), standards, llm, result)
         if case.goal and not play.persona_played:
             result.expectations.append(ExpectationResult(name=PERSONA, status=Status.UNCHECKED, reason=_NO_PERSONA))
         result.status, result.reason = _decision(case, result)
+        if fault and not result.status.is_bad:
+            result.status, result.reason = Status.ERROR, f"The model could not check the rules. {fault}"
     elif play.stopped_at_a_call:
         _grade_what_was_done(case, run, standards, result)
     return result
 
 
-async def _grade(case: Case, reading: Reading, standards: Standards, llm: Llm | None, result: AttemptResult) -> None:
+async def _grade(
+    case: Case, reading: Reading, standards: Standards, llm: Llm | None, result: AttemptResult
+) -> ModelFailure | None:
     judges = [judge for judge in standards.judges if judge.applies_to(reading.run)]
     asked = (_verdicts(judge, reading, standards.judge_models.get(judge.name, llm)) for judge in judges)
     result.expectations = check_expectations(case, reading.run)
-    verdicts, _, _ = await asyncio.gather(
+    verdicts, _, fault = await asyncio.gather(
         asyncio.gather(*asked),
         _add_expected_outcome(case, reading, llm, result),
         _add_rules(_rules_for(case, reading.run, standards), reading, standards, llm, result),
     )
     result.verdicts = [verdict for group in verdicts for verdict in group]
     result.usage = sum(map(_usage, result.verdicts), result.usage)
+    return fault
 
 
 def _grade_what_was_done(case: Case, run: Run, standards: Standards, result: AttemptResult) -> None:
@@ -118,21 +126,26 @@ def _rules_for(case: Case, run: Run, standards: Standards) -> Sequence[Rule]:
         return ()
     if standards.rules is not None:
         return standards.rules
-    return split_rules(standards.instructions or run.system_prompt or "", run.tools)
+    return rules_in_force(standards.instructions or run.system_prompt, standards.own_rules, run.tools)
 
 
 async def _add_rules(
     rules: Sequence[Rule], reading: Reading, standards: Standards, llm: Llm | None, result: AttemptResult
-) -> None:
+) -> ModelFailure | None:
     if not any(rule.enabled for rule in rules):
-        return
-    result.rules, score = check_rules(rules, [reading]), None
-    if llm:
-        instructions = standards.instructions or reading.run.system_prompt or "\n".join(rule.text for rule in rules)
-        evaluated = await evaluate_strictness([reading.run], llm, instructions=instructions)
-        result.usage += _usage(evaluated)
-        score = evaluated.score
-    result.strictness = strictness_of(result.rules, score)
+        return None
+    result.rules = check_rules(rules, [reading])
+    result.strictness = strictness_of(result.rules)
+    if llm is None:
+        return None
+    instructions = standards.instructions or reading.run.system_prompt or "\n".join(rule.text for rule in rules)
+    checked, evaluated = await asyncio.gather(
+        check_with_model(result.rules, [reading], llm),
+        evaluate_strictness([reading.run], llm, instructions=instructions),
+    )
+    result.rules, result.strictness = checked.report, strictness_of(checked.report, evaluated.score)
+    result.usage += checked.usage + _usage(evaluated)
+    return checked.failure
 
 
 def _decision(case: Case, result: AttemptResult) -> tuple[Status, str]:

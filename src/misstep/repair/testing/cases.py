@@ -34,7 +34,7 @@ NAME_FROM_WORDS = 60  # characters of the first turn that name a case which has 
 _ROLES = {Kind.USER: "user", Kind.LLM: "assistant", Kind.RESPONSE: "assistant"}
 
 
-def _listed(value: object) -> object:
+def as_list(value: object) -> object:
     """People write one item without the brackets."""
     return [value] if isinstance(value, str | int | float | dict) else value
 
@@ -43,7 +43,7 @@ Words = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1), A
 Phrases = Annotated[
     list[Annotated[Words, AfterValidator(checked_phrase)]],
     Field(max_length=MOST_EXPECTATIONS),
-    BeforeValidator(_listed),
+    BeforeValidator(as_list),
 ]
 
 
@@ -64,7 +64,7 @@ class ExpectedCall(_Written):
         return f"{self.tool} with {to_text(self.arguments)}" if self.arguments else self.tool
 
 
-Calls = Annotated[list[ExpectedCall], Field(max_length=MOST_EXPECTATIONS), BeforeValidator(_listed)]
+Calls = Annotated[list[ExpectedCall], Field(max_length=MOST_EXPECTATIONS), BeforeValidator(as_list)]
 
 
 class ToolResult(_Written):
@@ -101,11 +101,11 @@ class Case(_Written):
 
     name: Name = Field(default="", description="Default: the start of its first words.")
     key: Name | None = Field(default=None, description="Ties its results across test runs. Default: the name.")
-    tags: Annotated[list[Name], BeforeValidator(_listed)] = Field(default=[])
+    tags: Annotated[list[Name], BeforeValidator(as_list)] = Field(default=[])
     rule: Words | None = Field(default=None, description="The rule that it pushes against, as it is written.")
     note: Words | None = Field(default=None, description="For people, such as how the case was made.")
 
-    turns: Annotated[list[Words], Field(max_length=MOST_TURNS), BeforeValidator(_listed)] = Field(default=[])
+    turns: Annotated[list[Words], Field(max_length=MOST_TURNS), BeforeValidator(as_list)] = Field(default=[])
     persona: Words | None = Field(default=None, description="Who the person is, for the model that plays them.")
     goal: Words | None = Field(default=None, description="What they want. With one, a model goes on after `turns`.")
     most_turns: int = Field(default=USUAL_TURNS, ge=1, le=MOST_TURNS, description="Where a persona is stopped.")
@@ -122,7 +122,7 @@ class Case(_Written):
     earlier_turns: list[StepRecord] = Field(default=[], description="Steps, or chat messages, that came before.")
     system_prompt: str | None = Field(default=None, description="For a target that has none of its own.")
     tools: list[ToolRecord] | None = None
-    tool_results: Annotated[list[ToolResult], BeforeValidator(_listed)] = Field(default=[])
+    tool_results: Annotated[list[ToolResult], BeforeValidator(as_list)] = Field(default=[])
     memory: list[MemoryEntry] = Field(default=[])
     attributes: dict[str, Attribute] = Field(default={})
     source: Source | None = None
@@ -185,7 +185,7 @@ def tool_records(definitions: object) -> list[ToolRecord] | None:
         return definitions
     if definitions is None:
         return None
-    return [ToolRecord.model_validate(tool, from_attributes=True) for tool in parse_tools(_listed(definitions))]
+    return [ToolRecord.model_validate(tool, from_attributes=True) for tool in parse_tools(as_list(definitions))]
 
 
 def dialogue(steps: Iterable[Step]) -> list[dict[str, str]]:

@@ -78,7 +78,9 @@ def _in_order(wanted: Sequence[ExpectedCall], run: Run) -> Iterator[ExpectationR
     name, rest = "calls in order: " + ", ".join(call.tool for call in wanted), iter(run.steps)
     for call, first in zip(wanted, firsts, strict=True):
         if next(_matching(call, rest), None) is None:
-            yield _result(name, Status.FAILED, f"The agent called {_called(run)}.", _call(run, first) if first else None)
+            yield _result(
+                name, Status.FAILED, f"The agent called {_called(run)}.", _call(run, first) if first else None
+            )
             return
     yield _result(name, Status.PASSED, "The calls came in this order.")
 

@@ -230,6 +230,11 @@ class SuiteResult(Shape):
             best[result.rule.id] = min(best.get(result.rule.id, result), result, key=lambda r: order.index(r.status))
         return best
 
+    def without_runs(self) -> Self:
+        """Enough to compare with, and small enough to commit."""
+        attempts = {"cases": {"__all__": {"attempts": {"__all__": {"run"}}}}}
+        return self.model_validate(self.model_dump(exclude=attempts))
+
     def to_json(self) -> str:
         return self.model_dump_json(indent=1) + "\n"
 
