@@ -13,6 +13,8 @@ from importlib.resources import files
 from itertools import pairwise
 from typing import Any
 
+from misstep.judging.evidence.lazy import lazy
+
 CODES = ("en", "es", "fr", "de", "pt", "it", "nl", "ru", "zh", "ja")
 
 _SURELY_ENGLISH = 0.3  # share of common words at which no other language needs to be tried
@@ -96,6 +98,7 @@ class Language:
         self.determiners = frozenset(data.get("determiners", "").split())
         self.months = _numbered(data["months"])
         self.numbers = _numbered(data["numbers"])
+        self.tongues = {name: CODES[number - 1] for name, number in _numbered(data["tongues"]).items()}
         joins = "|".join(_phrases(data["joins"]))
         self.clause_break = re.compile(rf"[;:—–]\s|,\s|\s(?:{joins})\s" if self.spaced else rf"[，、；]|{joins}")
         self._cues = _Index({Cue(name): text for name, text in data["cues"].items()}, self.spaced, self.common)
@@ -111,6 +114,14 @@ class Language:
         if Cue.NEUTRAL not in found:
             return found
         return self._cues.find(self._neutral.sub(" | ", self._cues.join(words)).split())
+
+    def conduct(self, words: list[str]) -> set[str]:
+        """The lists under `[conduct]` that the words match. They are kept apart so that checks do not pay for them."""
+        return self._conduct.find(words)
+
+    @lazy
+    def _conduct(self) -> "_Index":
+        return _Index(_file_of(self.code)["conduct"], self.spaced, self.common)
 
     def verbs(self, words: list[str]) -> set[str]:
         """The kinds of action that the words name, as a request or a tool's name would."""
