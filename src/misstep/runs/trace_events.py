@@ -38,15 +38,17 @@ def trace_events(runs: Iterable[Run]) -> list[TurnEvents]:
     """`runs` are the runs of one conversation, in order."""
     turns: list[TurnEvents] = []
     for run in runs:
-        turn = None
-        for step in run.steps:
-            if not (step.kind is Kind.USER or step.is_speech or step.kind in _EVENT_KINDS):
-                continue
-            if turn is None or (step.kind is Kind.USER and (turn.response or (turn.request and turn.events))):
-                turn = TurnEvents(number=len(turns) + 1)
-                turns.append(turn)
-            _add(turn, run, step)
+        shown = [step for step in run.steps if step.kind is Kind.USER or step.is_speech or step.kind in _EVENT_KINDS]
+        for before, step in zip([None, *shown], shown, strict=False):
+            if before is None or _ends_before(turns[-1], before, step):
+                turns.append(TurnEvents(number=len(turns) + 1))
+            _add(turns[-1], run, step)
     return turns
+
+
+def _ends_before(turn: TurnEvents, before: Step, step: Step) -> bool:
+    """Two messages in a row are one request, and what was read in preparation belongs to the first."""
+    return step.kind is Kind.USER and before.kind is not Kind.USER and bool(turn.request or turn.response)
 
 
 def _add(turn: TurnEvents, run: Run, step: Step) -> None:

@@ -14,6 +14,8 @@ from misstep.judging.grading.absences import Absence, Cause
 from misstep.judging.grading.managed import ManagedJudge
 from misstep.judging.grading.trials import TriedRun
 from misstep.judging.grading.views import StoredVerdict, VerdictView
+from misstep.judging.rulesets.catalog import RuleSet
+from misstep.judging.rulesets.checks import RuleCheck
 from misstep.memory.briefing import Briefing
 from misstep.memory.entries import Entry
 from misstep.memory.recall import Recall
@@ -43,6 +45,7 @@ _PAGES: dict[type, Callable[[Any], str]] = {
     StoredVerdict: lambda verdict: links.run(verdict.run_id),
     TriedRun: lambda tried: links.run(tried.run_id),
     ManagedJudge: lambda judge: links.judge(judge.id),
+    RuleSet: lambda rules: links.rules(rules.agent, version=rules.version),
     Behavior: lambda behavior: links.behavior(behavior.id),
     Incident: lambda incident: links.incident(incident.id),
     Alert: lambda alert: links.alert(alert.id),
@@ -62,6 +65,8 @@ _LEFT_OUT: dict[type, set[str]] = {
     AgentSummary: {"by_day"},
     Canary: {"points"},
     FixDraft: {"recorded_prompt"},
+    RuleSet: {"instructions", "edits", "fingerprint", "based_on"},
+    RuleCheck: {"turns", "model_at_hand"},
 }
 _OF_THE_RUN = ("id", "agent", "run_id", "current", "judge_id", "judge_version", "created_at", "url")
 _PATHS = ("link", "runs_link")

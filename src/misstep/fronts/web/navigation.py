@@ -24,6 +24,7 @@ AGENT_TABS: dict[str, list[Tab]] = {
         Tab("Behaviors", "behavior", "/behaviors"),
         Tab("Incidents", "alert", "/incidents"),
         Tab("Judges", "judge", "/judges"),
+        Tab("Rules", "rules", "/rules"),
         Tab("Review", "review", "/review"),
         Tab("Automations", "bolt", "/automations"),
     ],

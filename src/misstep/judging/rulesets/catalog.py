@@ -164,16 +164,16 @@ def save_edited(
 def with_latest_edits(tx: Tx, agent: Agent, base: RuleSet) -> RuleSet:
     """Edits that were made beside another prompt reach this one's rules too."""
     edits = latest_edits(tx, agent)
-    rules = edits.applied_to(without_withdrawn(tx, agent, base, edits))
+    rules = edited(tx, agent, base, edits)
     if rules == base.rules:
         return base
     return save_edited(tx, agent, base, rules=rules, edits=edits, note="Carried edits over.", author=BUILT_IN)
 
 
-def without_withdrawn(tx: Tx, agent: Agent, base: RuleSet, edits: Edits) -> list[Rule]:
-    """The rules of `base`, less those that a person added and `edits` no longer has."""
+def edited(tx: Tx, agent: Agent, base: RuleSet, edits: Edits) -> list[Rule]:
+    """The rules of `base` under `edits`. One that a person added, and has since removed, goes."""
     written = tx.scalar(sa.select(rule_prompts.c.rule_ids).where(*_prompt_key(agent, base.fingerprint)))
-    return [rule for rule in base.rules if rule.id in written or edits.adds(rule.id)]
+    return edits.applied_to([rule for rule in base.rules if rule.id in written])
 
 
 def latest_edits(tx: Tx, agent: Agent) -> Edits:
