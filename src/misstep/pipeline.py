@@ -1,6 +1,7 @@
 """What follows what. A feature says what happened, and this table says who acts on it."""
 
 from misstep.accounts.agents import AgentCreated
+from misstep.assistant import answering, conversations
 from misstep.infra.jobs.backlog import Job
 from misstep.infra.spend import Spent
 from misstep.infra.store.transaction import Reactions
@@ -47,7 +48,12 @@ REACTIONS: Reactions = {
         firing.on_runs,
         upkeep.after_storing,
     ],
-    RunsGoing: [retention.before_deleting, membership.remove_deleted, forgetting.delete_replays_of],
+    RunsGoing: [
+        conversations.delete_those_quoting,
+        retention.before_deleting,
+        membership.remove_deleted,
+        forgetting.delete_replays_of,
+    ],
     SessionsGone: [routing.forget_sessions],
     OutcomeConfirmed: [credit.after_confirming],
     VerdictsChanged: [credit.after_verdicts, joining.queue_failures, firing.on_verdicts, upkeep.after_verdicts],
@@ -98,6 +104,7 @@ JOBS: list[Job] = [
     progress.END,
     proposing.PROPOSE,
     tending.TEND,
+    answering.ANSWER,
     expiry.EXPIRE,
     agents.DELETE,
 ]

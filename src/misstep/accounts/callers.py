@@ -26,6 +26,7 @@ class Caller:
     role: Role
     agents: frozenset[str] | None = None  # None: every agent
     user_id: int | None = None  # of a person who signed in with a password
+    key_id: int | None = None
 
     def holds(self, role: Role) -> bool:
         return role in _HOLDS[self.role]

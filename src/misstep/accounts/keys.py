@@ -72,7 +72,8 @@ def caller_with_key(tx: Tx, secret: str) -> Caller | None:
 
 
 def caller_of_key(row: Row) -> Caller:
-    return Caller(name=f"key {row.name}", role=row.role, agents=None if row.agents is None else frozenset(row.agents))
+    agents = None if row.agents is None else frozenset(row.agents)
+    return Caller(name=f"key {row.name}", role=row.role, agents=agents, key_id=row.id)
 
 
 def digest_of(secret: str) -> str:

@@ -28,7 +28,13 @@ def open_installation(settings: Settings, *, clock: Clock = system_clock, childr
     except BaseException:
         database.close()
         raise
-    return Installation(settings=settings, clock=clock, database=database, processes=Processes(children, _CHILDREN_USE))
+    return Installation(
+        settings=settings,
+        clock=clock,
+        database=database,
+        processes=Processes(children, _CHILDREN_USE),
+        owed_early=tuple(job.name for job in pipeline.JOBS if job.owed_before_due),
+    )
 
 
 def catch_up(installation: Installation) -> None:

@@ -16,6 +16,7 @@ class Installation:
     clock: Clock
     database: Database
     processes: Processes
+    owed_early: tuple[str, ...]  # the jobs whose tasks are pending before they are due
 
     def read(self) -> AbstractContextManager[Tx]:
         return self.database.read()

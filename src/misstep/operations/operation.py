@@ -139,6 +139,9 @@ class Operation(Generic[Input, Output]):
         return self.function(call, self.parse(fields))
 
 
+AnyOperation = Operation[Any, Any]
+
+
 def operation(
     route: str, effect: Effect, *roles: Role
 ) -> Callable[[Callable[[Call, Input], Output]], Operation[Input, Output]]:

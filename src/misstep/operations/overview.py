@@ -2,7 +2,6 @@
 
 from pydantic import Field
 
-from misstep import pipeline
 from misstep.accounts.agents import all_agents
 from misstep.accounts.callers import Role
 from misstep.infra.jobs import backlog
@@ -40,7 +39,7 @@ def get_status(call: Call, request: Request) -> Status:
     """What is stored and what is still to be done. Cheap enough to poll."""
     with call.read() as tx:
         # Read first: with nothing pending, the totals that follow are final.
-        pending = backlog.pending(tx, pipeline.JOBS)
+        pending = backlog.pending(tx, call.installation.owed_early)
         totals = counters.totals(tx)
         return Status(
             spans=totals.get(SPANS_COUNTER, 0),

@@ -184,6 +184,14 @@ def fix(fix_id: int) -> str:
     return f"/fixes/{fix_id}"
 
 
+def notes(agent: str | None = None) -> str:
+    return with_query("/notes", agent=agent)
+
+
+def note(note_id: int) -> str:
+    return f"/notes/{note_id}"
+
+
 def settings() -> str:
     return "/settings"
 

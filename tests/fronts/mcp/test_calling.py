@@ -4,9 +4,9 @@ import re
 import pytest
 
 from misstep.accounts.callers import Role
-from misstep.fronts.mcp.cutting import LARGEST_RESULT
 from misstep.fronts.mcp.tools import TOOLS
 from misstep.operations.fixes import edit_fix, propose_fix
+from misstep.operations.for_models.cutting import LARGEST_RESULT
 from misstep.operations.keys import create_key
 from tests.support.lines import chat_line, refund_line
 from tests.support.mcp import FAILED_REFUND, by_http

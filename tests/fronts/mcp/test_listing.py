@@ -6,7 +6,7 @@ import pytest
 from misstep.accounts.callers import LOCAL, Caller, Role
 from misstep.fronts.mcp.listing import list_tools
 from misstep.fronts.mcp.tools import TOOLS
-from misstep.operations.registry import OPERATIONS
+from misstep.fronts.registry import OPERATIONS
 
 LISTED = {tool.name.removeprefix("misstep_"): tool for tool in list_tools(LOCAL).tools}
 

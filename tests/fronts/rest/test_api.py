@@ -6,8 +6,8 @@ import pytest
 
 from misstep.accounts.callers import Role
 from misstep.app.serving import Server
+from misstep.fronts.registry import OPERATIONS
 from misstep.operations.keys import create_key, revoke_key
-from misstep.operations.registry import OPERATIONS
 from misstep.wire.errors import InvalidInput
 from tests.support import otlp
 from tests.support.lines import refund_line

@@ -10,16 +10,16 @@ import mcp.types as mcp
 from anyio import to_thread
 
 from misstep.fronts.mcp.arrival import Arrival
-from misstep.fronts.mcp.cutting import LARGEST_RESULT, as_json, fit, read_on
 from misstep.fronts.mcp.listing import list_tools
 from misstep.fronts.mcp.server import failure
-from misstep.fronts.mcp.tool import LARGEST_PAGE, PAGE, AnyOperation, Tool
+from misstep.fronts.mcp.tool import LARGEST_PAGE, PAGE, Tool
 from misstep.fronts.mcp.tools import TOOLS
-from misstep.fronts.mcp.views import view
 from misstep.fronts.responses import explained
 from misstep.memory.drafts import Draft
 from misstep.operations.clients import SetIdentity, get_identity, open_run
-from misstep.operations.operation import Call, Effect
+from misstep.operations.for_models.cutting import LARGEST_RESULT, as_json, fit, read_on
+from misstep.operations.for_models.views import view
+from misstep.operations.operation import AnyOperation, Call, Effect
 from misstep.runs.clients import Identity
 from misstep.wire.errors import InvalidInput, NotFound
 from misstep.wire.text import parse_json, shorten

@@ -3,10 +3,10 @@
 import mcp.types as mcp
 
 from misstep.accounts.callers import Caller
-from misstep.fronts.mcp.schemas import Schema, either, properties_of
-from misstep.fronts.mcp.tool import LARGEST_PAGE, PAGE, AnyOperation, Tool
+from misstep.fronts.mcp.tool import LARGEST_PAGE, PAGE, Tool
 from misstep.fronts.mcp.tools import TOOLS
-from misstep.operations.operation import Effect
+from misstep.operations.for_models.schemas import Schema, either, properties_of
+from misstep.operations.operation import AnyOperation, Effect
 
 Actions = dict[str, AnyOperation]
 

@@ -2,10 +2,9 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
-from typing import Any
 
 from misstep.accounts.callers import Caller
-from misstep.operations.operation import Effect, Operation
+from misstep.operations.operation import AnyOperation, Effect, Operation
 from misstep.wire.errors import InvalidInput
 from misstep.wire.text import shorten
 
@@ -15,8 +14,6 @@ LARGEST_PAGE = 50
 
 # The server fills these in from what it knows of the client.
 SUPPLIED = frozenset({"client_id", "trace_id", "environment"})
-
-AnyOperation = Operation[Any, Any]
 
 
 @dataclass(frozen=True, kw_only=True)

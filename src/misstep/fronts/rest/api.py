@@ -10,12 +10,12 @@ from starlette.routing import BaseRoute, Route
 
 from misstep.fronts.access import identify, require_caller
 from misstep.fronts.bodies import Bodies, inflate
+from misstep.fronts.registry import OPERATIONS
 from misstep.fronts.responses import download, explained, problem
 from misstep.fronts.rest.fields import from_body, from_query
 from misstep.fronts.rest.openapi import API_ROOT, openapi_document
 from misstep.infra.installation import Installation
 from misstep.operations.operation import Call, Download, Operation
-from misstep.operations.registry import OPERATIONS
 from misstep.wire.errors import MisstepError, NotFound
 from misstep.wire.text import clean_value
 

@@ -7,9 +7,9 @@ from typing import Any
 from pydantic import BaseModel, Field
 from pydantic.json_schema import JsonSchemaMode, models_json_schema
 
+from misstep.fronts.registry import GROUPS, OPERATIONS, declared_in
 from misstep.fronts.responses import PROBLEM_TYPE
 from misstep.operations.operation import Download, Operation
-from misstep.operations.registry import GROUPS, OPERATIONS, declared_in
 from misstep.operations.spans import send_spans
 from misstep.runs.otlp.protocol import Encoding, Signal
 

@@ -12,12 +12,12 @@ from jinja2.runtime import Macro
 from markupsafe import Markup
 from pydantic_core import to_jsonable_python
 
+from misstep.fronts.registry import OPERATIONS
 from misstep.fronts.web import charts, formats, navigation
 from misstep.fronts.web.assets import asset_path
 from misstep.fronts.web.diffs import diff_html
 from misstep.fronts.web.json_view import json_html
 from misstep.fronts.web.marking import marked
-from misstep.operations.registry import OPERATIONS
 from misstep.wire import links
 from misstep.wire.text import shorten
 

@@ -98,8 +98,8 @@ def next_due(tx: Tx, jobs: Iterable[Job]) -> dict[str, datetime]:
     return {name: due for name, due in rows if due is not None}
 
 
-def pending(tx: Tx, jobs: Iterable[Job]) -> int:
-    early = tasks.c.job.in_([job.name for job in jobs if job.owed_before_due]) & tasks.c.due_at.is_not(None)
+def pending(tx: Tx, owed_early: Iterable[str]) -> int:
+    early = tasks.c.job.in_(owed_early) & tasks.c.due_at.is_not(None)
     return tx.count(tasks, (tasks.c.due_at <= tx.now) | early)
 
 

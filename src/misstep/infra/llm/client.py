@@ -4,14 +4,16 @@ import asyncio
 import json
 import random
 import time
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any, Generic, Self
+from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
 
 from pydantic import BaseModel
 
 from misstep.infra.llm import prices
 from misstep.infra.llm.choice import Limits, ModelChoice
+from misstep.infra.llm.dialogue import Dialogue, Move
 from misstep.infra.llm.failures import (
     ContextOverflow,
     CutOff,
@@ -41,6 +43,7 @@ LONGEST_WAIT_SECONDS = 90  # a longer Retry-After means a daily limit, which wai
 FAILURES_BEFORE_PAUSE = 3  # calls in a row, each with all its attempts
 PAUSE_SECONDS = 300  # calls fail at once meanwhile, so a dead server costs seconds and not hours
 
+_Result = TypeVar("_Result")
 _ATTEMPTS: dict[type[ModelFailure], int] = {RateLimited: RATE_LIMITED_ATTEMPTS, Unreachable: UNREACHABLE_ATTEMPTS}
 
 
@@ -110,6 +113,16 @@ class Llm:
                 failure.usage = question.spent
                 raise
 
+    async def converse(self, dialogue: Dialogue, on_text: Callable[[str], None]) -> Move:
+        """The model's next move. `on_text` hears its whole text so far, anew with each attempt."""
+        from misstep.infra.llm.streaming import stream
+
+        timeout = self.limits.timeout_seconds
+        async with self._slots:
+            return await self._attempted(
+                lambda: stream(self.model, dialogue, on_text, timeout=timeout, price=self.usage)
+            )
+
     def usage(self, input_tokens: int | None, output_tokens: int | None, cached_tokens: int | None = None) -> Usage:
         return prices.usage_of(self.choice, self._overrides, input_tokens, output_tokens, cached_tokens)
 
@@ -152,26 +165,32 @@ class Llm:
             return reply
 
     async def _send(self, question: _Question, *, enforce: bool) -> "Reply":
+        reply = await self._attempted(
+            lambda: self._provider.send(
+                self._verbatim_model,
+                instructions=question.instructions,
+                prompt=question.prompt,
+                schema=question.schema if enforce else None,
+                max_tokens=question.max_tokens,
+                timeout=self.limits.timeout_seconds,
+            )
+        )
+        question.spent += self.usage(reply.input_tokens, reply.output_tokens, reply.cached_tokens)
+        return reply
+
+    async def _attempted(self, attempt: Callable[[], Awaitable[_Result]]) -> _Result:
         attempts = 0
         while True:
             if self.outage and time.monotonic() < self._paused_until:
                 raise type(self.outage)(str(self.outage))
             attempts += 1
             try:
-                reply = await self._provider.send(
-                    self._verbatim_model,
-                    instructions=question.instructions,
-                    prompt=question.prompt,
-                    schema=question.schema if enforce else None,
-                    max_tokens=question.max_tokens,
-                    timeout=self.limits.timeout_seconds,
-                )
+                result = await attempt()
             except Exception as error:  # a server that answers nonsense makes the providers' SDKs raise anything
                 await self._wait_or_give_up(error, attempts)
             else:
                 self._outages_in_a_row = 0
-                question.spent += self.usage(reply.input_tokens, reply.output_tokens, reply.cached_tokens)
-                return reply
+                return result
 
     async def _wait_or_give_up(self, error: Exception, attempts: int) -> None:
         failure = self.explain(error)

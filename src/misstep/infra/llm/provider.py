@@ -58,15 +58,20 @@ def verbatim(model: Model) -> Model:
     return build(model.model_name, provider=model.provider, profile={**model.profile, "thinking_tags": _NO_TAGS})
 
 
-async def send(
-    model: Model, *, instructions: str, prompt: str, schema: dict[str, Any] | None, max_tokens: int, timeout: float
-) -> Reply:
-    """One attempt. With a schema, the server is asked to enforce it."""
+def settings_for(model: Model, *, max_tokens: int, timeout: float) -> ModelSettings:
     settings = ModelSettings(max_tokens=max_tokens, request_timeout=timeout, timeout=timeout, max_retries=0)
     if model.profile.get("supports_thinking"):
         settings["max_tokens"] += THINKING_TOKENS
     else:
         settings["temperature"] = 0
+    return settings
+
+
+async def send(
+    model: Model, *, instructions: str, prompt: str, schema: dict[str, Any] | None, max_tokens: int, timeout: float
+) -> Reply:
+    """One attempt. With a schema, the server is asked to enforce it."""
+    settings = settings_for(model, max_tokens=max_tokens, timeout=timeout)
     parameters = ModelRequestParameters()
     if schema is not None:
         output = OutputObjectDefinition(json_schema=schema, name="answer")

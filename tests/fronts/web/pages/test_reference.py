@@ -3,8 +3,8 @@ import re
 import pytest
 from playwright.sync_api import expect
 
+from misstep.fronts.registry import OPERATIONS
 from misstep.operations.keys import create_key
-from misstep.operations.registry import OPERATIONS
 from tests.support.browser import assert_accessible
 
 pytestmark = pytest.mark.sqlite_only

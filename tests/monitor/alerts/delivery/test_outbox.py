@@ -4,11 +4,11 @@ import pytest
 from standardwebhooks.webhooks import Webhook
 
 from misstep.accounts.callers import Caller, Role
+from misstep.fronts.registry import declared_in
 from misstep.monitor.alerts.delivery.outbox import AT_ONCE, WAITS
 from misstep.monitor.alerts.tables import AlertKind
 from misstep.operations import delivery
 from misstep.operations.operation import Call
-from misstep.operations.registry import declared_in
 from misstep.wire.errors import Conflict, Forbidden, InvalidInput
 from tests.support.alerts import ring
 from tests.support.receivers import Answer, MailReceiver, WebhookReceiver

@@ -3,7 +3,7 @@ import re
 from hypothesis import given
 from hypothesis import strategies as st
 
-from misstep.fronts.mcp.cutting import fit, read_on
+from misstep.operations.for_models.cutting import fit, read_on
 
 MARK = re.compile(r'…\[cut: [\d,]+ more \w+; call again with more="([^"]+)"\]$')
 

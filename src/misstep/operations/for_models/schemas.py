@@ -3,7 +3,7 @@
 from functools import cache
 from typing import Any
 
-from misstep.fronts.mcp.tool import AnyOperation
+from misstep.operations.operation import AnyOperation
 
 Schema = dict[str, Any]
 

@@ -3,6 +3,7 @@
 from types import ModuleType
 from typing import Any
 
+from misstep.assistant.operations import conversations, notes
 from misstep.operations import (
     alerts,
     automations,
@@ -60,6 +61,8 @@ GROUPS: dict[str, ModuleType] = {
     "Memory files": entry_files,
     "Branches": branches,
     "Rooms": rooms,
+    "Assistant": conversations,
+    "Notes": notes,
     "Settings": settings,
     "Retention": retention,
     "Keys": keys,

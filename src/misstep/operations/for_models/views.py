@@ -8,7 +8,6 @@ from typing import Any
 from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
 
-from misstep.fronts.mcp.cutting import as_json
 from misstep.judging.evidence.quotes import Evidence
 from misstep.judging.grading.absences import Absence, Cause
 from misstep.judging.grading.managed import ManagedJudge
@@ -20,6 +19,7 @@ from misstep.memory.briefing import Briefing
 from misstep.memory.entries import Entry
 from misstep.memory.recall import Recall
 from misstep.monitor.alerts.inbox import Alert
+from misstep.monitor.automations.catalog import Automation
 from misstep.monitor.behaviors.views import Behavior
 from misstep.monitor.incidents.views import Incident
 from misstep.monitor.search.agents import AgentSummary
@@ -27,9 +27,11 @@ from misstep.monitor.search.detail import RunDetail
 from misstep.monitor.search.overview import Overview
 from misstep.monitor.search.runs import RunSummary
 from misstep.operations.clients import Committed
+from misstep.operations.for_models.cutting import as_json
 from misstep.repair.fixes.canary_views import Canary
 from misstep.repair.fixes.draft import FixDraft
 from misstep.repair.fixes.views import Fix
+from misstep.repair.suites.catalog import Suite
 from misstep.wire import links
 from misstep.wire.vocabulary import Result
 
@@ -49,6 +51,8 @@ _PAGES: dict[type, Callable[[Any], str]] = {
     Behavior: lambda behavior: links.behavior(behavior.id),
     Incident: lambda incident: links.incident(incident.id),
     Alert: lambda alert: links.alert(alert.id),
+    Automation: lambda automation: links.automation(automation.id),
+    Suite: lambda suite: links.suite(suite.id),
     Fix: lambda fix: links.fix(fix.id),
 }
 
@@ -80,12 +84,16 @@ def view(output: Any, site: str) -> dict[str, Any]:
         value = _data(getattr(output, name)) if is_data else _value(getattr(output, name), site)
         if value is not None and (is_data or value not in ("", [], {}) or name in _ALWAYS_SHOWN):
             shown[name] = value
-    if page := next((page for kind, page in _PAGES.items() if isinstance(output, kind)), None):
-        shown["url"] = site + page(output)
+    if page := page_of(output):
+        shown["url"] = site + page
     shown |= {name: site + shown[name] for name in _PATHS if isinstance(output, Alert) and name in shown}
     if isinstance(output, RunSummary | Committed):
         _condense_grading(shown, with_doubts=isinstance(output, RunDetail | Committed))
     return shown
+
+
+def page_of(output: Any) -> str | None:
+    return next((page(output) for kind, page in _PAGES.items() if isinstance(output, kind)), None)
 
 
 def _fields(output: Any) -> dict[str, bool]:
