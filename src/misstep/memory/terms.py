@@ -11,7 +11,7 @@ MOST_WORDS = 5_000  # of one entry
 _HUMP = re.compile(r"(?<=[a-z]{2})(?=[A-Z])")  # inside "refundMethod", but not "iPhone"
 
 # They make a question of a query, and say nothing of its subject.
-_FILLERS = frozenset(
+FILLERS = frozenset(
     words_of(
         "a about also am an and any are as at be been but by can could d did do does for from had has have he hello "
         "her hi his how i if in into is it its just ll m may me might much my of on or our please re s shall she "
@@ -23,13 +23,13 @@ _FILLERS = frozenset(
 
 def entry_terms(name: str, text: str) -> str:
     """Separated by spaces. Those of the name stand twice, since a name says what an entry is about."""
-    return " ".join(map(_stem, (_words_and_parts(name) * 2 + _words_and_parts(text))[:MOST_WORDS]))
+    return " ".join(map(stem, (_words_and_parts(name) * 2 + _words_and_parts(text))[:MOST_WORDS]))
 
 
 def query_terms(text: str) -> list[str]:
     words = list(dict.fromkeys(words_of(text)))
-    telling = [word for word in words if word not in _FILLERS] or words
-    return list(dict.fromkeys(map(_stem, telling[:QUERY_WORDS])))
+    telling = [word for word in words if word not in FILLERS] or words
+    return list(dict.fromkeys(map(stem, telling[:QUERY_WORDS])))
 
 
 def _words_and_parts(text: str) -> list[str]:
@@ -42,7 +42,7 @@ def _words_and_parts(text: str) -> list[str]:
 
 
 @lru_cache(maxsize=20_000)
-def _stem(word: str) -> str:
+def stem(word: str) -> str:
     if not (word.isascii() and word.isalpha()):
         return word[:LONGEST_WORD]
     from snowballstemmer.english_stemmer import EnglishStemmer  # it loads every language, which slows a start

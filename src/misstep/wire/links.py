@@ -32,8 +32,12 @@ def runs(agent: str | None, **filters: object) -> str:
 
 def slice_runs(agent: str, dimension: str, value: str, **filters: object) -> str:
     """The runs that have one value of a dimension."""
+    return runs(agent, **slice_filter(dimension, value), **filters)
+
+
+def slice_filter(dimension: str, value: str) -> dict[str, object]:
     own_filter = dimension in ("model", "agent_version", "tool")
-    return runs(agent, **{dimension: value} if own_filter else {"attribute": f"{dimension}={value}"}, **filters)
+    return {dimension: value} if own_filter else {"attribute": [f"{dimension}={value}"]}
 
 
 def run(run_id: str, *, step: str | None = None) -> str:

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from misstep.assistant.citations import as_text, cite
 from misstep.assistant.shapes import Pin
 from misstep.assistant.standing import Standing
 from misstep.assistant.toolbox import Result, describe
@@ -29,7 +30,7 @@ class Inquiry:
         self.steps.append((operation.name, arguments, result))
         return output
 
-    @property
-    def last_url(self) -> str | None:
-        """The page of what was read last. For a list or a count of runs, that is the slice."""
-        return self.steps[-1][2].url
+    def cite_last(self, label: str) -> str:
+        """A link to the page of what was read last. For a list or a count of runs, that is the slice."""
+        url = self.steps[-1][2].url
+        return cite(label, url) if url else as_text(label)

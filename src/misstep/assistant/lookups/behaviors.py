@@ -1,0 +1,69 @@
+"""Where does this behavior concentrate, and what is it?"""
+
+from collections.abc import Iterator
+
+from misstep.assistant.citations import as_text, cite
+from misstep.assistant.lookups import phrases
+from misstep.assistant.lookups.inquiry import Inquiry
+from misstep.assistant.lookups.periods import period_in
+from misstep.assistant.lookups.subjects import behaviors_named, subject_of, terms_of
+from misstep.assistant.shapes import Mention, ThingKind
+from misstep.monitor.alerts.wording import counted
+from misstep.monitor.incidents.segmentation.explorer import Segmentation
+from misstep.monitor.incidents.segmentation.ranking import Segment
+from misstep.operations import behaviors, fixes, incidents, runs
+from misstep.wire import links
+
+SHOWN = 3
+
+
+def where_it_concentrates(inquiry: Inquiry) -> Iterator[str]:
+    """With no behavior named, it is asked of the commonest few."""
+    if subject := subject_of(inquiry, ThingKind.BEHAVIOR, ThingKind.INCIDENT):
+        yield from about_behavior(inquiry, subject, with_examples=False)
+        return
+    named = behaviors_named(inquiry, list(terms_of(inquiry.question)))
+    common = named or [one for one in inquiry(behaviors.list_behaviors, agent=inquiry.agent).items if one.run_count]
+    for one in common[:SHOWN]:
+        yield from about_behavior(inquiry, Mention(kind=ThingKind.BEHAVIOR, id=str(one.id)), with_examples=False)
+
+
+def about_behavior(inquiry: Inquiry, subject: Mention, *, with_examples: bool = True) -> Iterator[str]:
+    if subject.kind is ThingKind.INCIDENT:
+        incident = inquiry(incidents.get_incident, id=subject.id)
+        extent = f"{counted(incident.session_count, 'session')} since {incident.began_at:%b %d}"
+        yield f"The incident {inquiry.cite_last(incident.name)} is {incident.status}, with {extent}."
+        agent, segmentation, examples = incident.agent, incident.segmentation, incident.examples
+    else:
+        period = period_in(inquiry.question, inquiry.now)
+        window = {"since": period.since} if period else {}
+        behavior = inquiry(behaviors.get_behavior, id=subject.id, **window)
+        seen = f"{phrases.rate(behavior.share)} of the graded runs {period or 'in the last 14 days'}"
+        yield f"{inquiry.cite_last(behavior.name)} shows in {seen}."
+        agent, examples = behavior.agent, behavior.examples
+        segmentation = inquiry(incidents.segment_behavior, id=behavior.id, **window)
+    facts = culprit_of(inquiry, agent, segmentation) or [as_text(segmentation.summary)]
+    if with_examples:
+        facts += [
+            f"{phrases.quoted(one.run_id, one.evidence)} {phrases.reason(one.reason)}" for one in examples[:SHOWN]
+        ]
+        for fix in inquiry(fixes.list_fixes, agent=agent, behavior=segmentation.behavior_id, limit=1).items:
+            facts.append(f"Its {cite('fix', links.fix(fix.id))} stands at: {phrases.words(fix.status)}.")
+    yield phrases.bullets(facts)
+
+
+def culprit_of(inquiry: Inquiry, agent: str, segmentation: Segmentation) -> list[str]:
+    """One sentence if a slice stands out, and none otherwise."""
+    if not (culprit := segmentation.culprit):
+        return []
+    among = f" that called {as_text(segmentation.among_callers_of)}" if segmentation.among_callers_of else ""
+    where = _slice(inquiry, agent, segmentation, culprit)
+    rates = f"{phrases.rate(culprit.rate)} of those sessions{among}, against {phrases.rate(culprit.rest)} of the rest"
+    return [f"It concentrates in {where}: {rates}{', estimated from a sample' if segmentation.estimated else ''}."]
+
+
+def _slice(inquiry: Inquiry, agent: str, segmentation: Segmentation, segment: Segment) -> str:
+    filters = links.slice_filter(segment.dimension, segment.value)
+    window = {"since": segmentation.since, "until": segmentation.until}
+    inquiry(runs.count_matching_runs, agent=agent, behavior=segmentation.behavior_id, **filters, **window)
+    return inquiry.cite_last(f"{segment.dimension.replace('_', ' ')} {segment.value}")

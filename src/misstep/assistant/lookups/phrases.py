@@ -1,0 +1,37 @@
+"""The pieces that these answers share. Whatever people or runs wrote goes through `as_text` or `cite`."""
+
+from collections.abc import Iterable, Sequence
+
+from misstep.assistant.citations import as_text, cite
+from misstep.infra.stats import Rate
+from misstep.judging.diagnostics.report import Citation
+from misstep.judging.evidence.quotes import Evidence
+from misstep.monitor.alerts.wording import share
+from misstep.wire import links
+from misstep.wire.text import shorten
+
+QUOTE_CHARACTERS = 160
+REASON_CHARACTERS = 300
+
+
+def rate(value: Rate) -> str:
+    return f"{share(value.count, value.total)} ({value.count:,} of {value.total:,})" if value.total else "unknown"
+
+
+def quoted(run_id: str, evidence: Sequence[Evidence | Citation]) -> str:
+    """The offending words, linked to their step."""
+    if not evidence:
+        return cite("the run", links.run(run_id))
+    return cite(f"“{shorten(evidence[0].quote, QUOTE_CHARACTERS)}”", links.run(run_id, step=evidence[0].step_id))
+
+
+def reason(text: str) -> str:
+    return as_text(shorten(text, REASON_CHARACTERS))
+
+
+def words(name: str) -> str:
+    return as_text(name.replace("_", " "))
+
+
+def bullets(lines: Iterable[str]) -> str:
+    return "\n".join(f"- {line}" for line in lines)

@@ -1,0 +1,94 @@
+"""Any other question: its words are looked for in behaviors, in evidence and in runs."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+from misstep.assistant.citations import as_text, cite
+from misstep.assistant.lookups import phrases
+from misstep.assistant.lookups.behaviors import about_behavior
+from misstep.assistant.lookups.inquiry import Inquiry
+from misstep.assistant.lookups.periods import period_in
+from misstep.assistant.lookups.priorities import what_first
+from misstep.assistant.lookups.subjects import agents_of, behaviors_named, terms_held, terms_of
+from misstep.assistant.lookups.things import about_the_subject
+from misstep.assistant.shapes import Mention, ThingKind
+from misstep.judging.grading.views import StoredVerdict
+from misstep.monitor.alerts.wording import counted
+from misstep.monitor.search.runs import RunSummary
+from misstep.operations import runs
+from misstep.wire import links
+from misstep.wire.text import shorten
+from misstep.wire.vocabulary import Result
+
+LONGEST_QUESTION = 2_000  # characters that are looked at
+SHOWN = 3
+WEIGHED = 20  # of the latest runs that hold each word
+MOST_AGENTS = 5
+
+
+def search(inquiry: Inquiry) -> Iterator[str]:
+    """It always gives something."""
+    terms = terms_of(" ".join([inquiry.question, *inquiry.quotes])[:LONGEST_QUESTION])
+    if not terms:
+        yield from list(about_the_subject(inquiry)) or what_first(inquiry)
+        return
+    period = period_in(inquiry.question, inquiry.now)
+    window = {"since": period.since} if period else {}
+    named = behaviors_named(inquiry, list(terms))
+    for behavior in named[:1]:
+        yield from about_behavior(inquiry, Mention(kind=ThingKind.BEHAVIOR, id=str(behavior.id)))
+    if others := named[1 : SHOWN + 1]:
+        yield "**Other behaviors that match**"
+        yield phrases.bullets(
+            f"{cite(one.name, links.behavior(one.id))}: {counted(one.run_count, 'run')}." for one in others
+        )
+    counts = [line for agent in agents_of(inquiry)[:MOST_AGENTS] for line in _counts(inquiry, agent, terms, window)]
+    if counts:
+        yield from [] if named else _best_runs(inquiry, list(terms), window)
+        yield f"**Runs {period} that hold your words**" if period else "**Runs that hold your words**"
+        yield phrases.bullets(counts)
+    elif not named:
+        sought = " or ".join(f"“{as_text(word)}”" for word in terms.values())
+        yield f"No behavior and no run{f' {period}' if period else ''} holds {sought}."
+        yield "With no model, a question is matched by its words. Try those that the agent or its tools would use."
+
+
+def _counts(inquiry: Inquiry, agent: str, terms: dict[str, str], window: dict[str, Any]) -> Iterator[str]:
+    for term, word in terms.items():
+        if count := inquiry(runs.count_matching_runs, agent=agent, text=term, **window).count:
+            holding = inquiry.cite_last(counted(count, "run")) + ("" if inquiry.agent else f" of {as_text(agent)}")
+            failed = inquiry(runs.count_matching_runs, agent=agent, text=term, verdict="fail", **window).count
+            yield f"“{as_text(word)}”: {holding}, of which {inquiry.cite_last(f'{failed:,} failed') if failed else 'none failed'}."
+
+
+def _best_runs(inquiry: Inquiry, terms: list[str], window: dict[str, Any]) -> Iterator[str]:
+    """Failures first, where there are any. A rare word weighs more, and so does one in the evidence itself."""
+    for heading, verdict in (("The closest failures", "fail"), ("The closest runs, none of which failed", None)):
+        weights, found = Counter[str](), dict[str, RunSummary]()
+        for term in terms:
+            holding = inquiry(runs.list_runs, agent=inquiry.agent, text=term, verdict=verdict, limit=WEIGHED, **window)
+            for run in holding.items:
+                found[run.id] = run
+                weights[run.id] += 2 * WEIGHED - len(holding.items)
+        for run in found.values():
+            weights[run.id] += WEIGHED * max((_held(one, terms) for one in _fails(run)), default=0)
+        if found:
+            yield f"**{heading}**"
+            yield phrases.bullets(_line(found[run_id], terms) for run_id, _ in weights.most_common(SHOWN))
+            return
+
+
+def _line(run: RunSummary, terms: list[str]) -> str:
+    if fail := max(_fails(run), key=lambda one: _held(one, terms), default=None):
+        return f"{phrases.quoted(run.id, fail.evidence)} {phrases.reason(fail.reason)}"
+    answer = f": {phrases.reason(run.response_text)}" if run.response_text else ""
+    return cite(shorten(run.task_input or run.id, phrases.QUOTE_CHARACTERS), links.run(run.id)) + answer
+
+
+def _fails(run: RunSummary) -> list[StoredVerdict]:
+    return [one for one in run.verdicts if one.verdict is Result.FAIL]
+
+
+def _held(verdict: StoredVerdict, terms: list[str]) -> int:
+    return terms_held(" ".join([verdict.reason, *(one.quote for one in verdict.evidence)]), terms)
