@@ -11,7 +11,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
-from misstep.cli import demo, grade, importing, keys, mcp, serve, testing, users
+from misstep.cli import demo, grade, importing, keys, mcp, report, serve, testing, users
 from misstep.cli.terminal import complain
 from misstep.wire.errors import MisstepError
 
@@ -52,6 +52,7 @@ app.command()(demo.demo)
 app.command("import")(importing.import_files)
 app.command()(serve.worker)
 app.command()(mcp.mcp)
+app.add_typer(report.app, name="report")
 app.add_typer(keys.app, name="keys")
 app.add_typer(users.app, name="users")
 

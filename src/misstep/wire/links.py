@@ -44,12 +44,20 @@ def comparison(run_id: str, other_id: str | None = None) -> str:
     return with_query(f"{run(run_id)}/compare", other=other_id)
 
 
-def sessions(agent: str) -> str:
-    return with_query("/sessions", agent=agent)
+def sessions(agent: str, **filters: object) -> str:
+    return with_query("/sessions", agent=agent, **filters)
 
 
 def session(agent: str, session_id: str) -> str:
+    """Browsers resolve an id of dots away, and routes do not match a line break, so such an id goes in the query."""
+    if not session_id.strip(".") or not session_id.isprintable():
+        return with_query("/sessions/-", agent=agent, id=session_id)
     return with_query(f"/sessions/{quote(session_id, safe='')}", agent=agent)
+
+
+def export(kind: str, extension: str, **which: object) -> str:
+    """A report as a file. `which` holds the fields of the operation that reads it."""
+    return with_query(f"/exports/{kind}.{extension}", **which)
 
 
 def judges(agent: str) -> str:
@@ -138,8 +146,34 @@ def suites(agent: str, *, run: str | None = None) -> str:
     return with_query("/suites", agent=agent, run=run)
 
 
-def suite(suite_id: int, *, version: int | None = None, check: int | None = None) -> str:
-    return with_query(f"/suites/{suite_id}", version=version, check=check)
+def suite(suite_id: int, *, version: int | None = None) -> str:
+    return with_query(f"/suites/{suite_id}", version=version)
+
+
+def suite_case(suite_id: int, case_id: int | None = None) -> str:
+    """With no case, the editor for a new one."""
+    return f"{suite(suite_id)}/cases/{case_id or 'new'}"
+
+
+def tried_change(suite_id: int, replay_id: int) -> str:
+    return f"{suite(suite_id)}/replays/{replay_id}"
+
+
+def test_targets(agent: str) -> str:
+    return with_query("/suites/targets", agent=agent)
+
+
+def test_runs(agent: str, *, suite_id: int | None = None) -> str:
+    return with_query("/test-runs", agent=agent, suite_id=suite_id)
+
+
+def test_run(test_run_id: int) -> str:
+    return f"/test-runs/{test_run_id}"
+
+
+def test_comparison(test_run_id: int, baseline: int | None = None) -> str:
+    """With no baseline, against the suite's test run before it."""
+    return with_query(f"{test_run(test_run_id)}/compare", baseline=baseline)
 
 
 def memory(agent: str, **filters: object) -> str:

@@ -8,6 +8,7 @@ from misstep.fronts.mcp.cutting import LARGEST_RESULT
 from misstep.fronts.mcp.tools import TOOLS
 from misstep.operations.fixes import edit_fix, propose_fix
 from misstep.operations.keys import create_key
+from misstep.operations.rules import give_instructions
 from tests.support.lines import chat_line, refund_line
 from tests.support.mcp import FAILED_REFUND, by_http
 from tests.support.memory import Memory
@@ -62,7 +63,7 @@ def every_action(admin, run_id, fix, entries):
         "commit_outcome": {"commit_outcome": FAILED_REFUND},
         "agents": {"agents": {}},
         "eval_summary": {"eval_summary": {}},
-        "runs": {"list": {}, "get": {"id": run_id}},
+        "runs": {"list": {}, "get": {"id": run_id}, "report": {"id": run_id}},
         "verdicts": {"verdicts": {}},
         "seed_starter_judges": {"seed_starter_judges": {}},
         "judges": {"list": {}, "checks": {}} | {action: {"id": judge} for action in ("get", "report", "versions")},
@@ -74,6 +75,8 @@ def every_action(admin, run_id, fix, entries):
         "judge_delete": {"judge_delete": {"id": judge}},
         "judge_trace": {"judge_trace": {"id": run_id}},
         "backfill": {"cancel": {"id": backfill}, "start": {"last": 2}, "list": {}},
+        "rules": {"list": {}, "check": {"run_id": run_id}, "try": {"binding": "never call delete_*"}}
+        | {"bind": {"id": admin("rules")["rule_set"]["rules"][0]["id"], "binding": 'never say "fool"'}, "enforce": {}},
         "behaviors": {"list": {}, "get": {"id": behavior}},
         "incident": {"list": {}, "mute": {"id": incident, "until": "2999-01-01"}}
         | {action: {"id": incident} for action in ("get", "unmute", "acknowledge", "resolve")},
@@ -95,6 +98,7 @@ def every_action(admin, run_id, fix, entries):
 @pytest.mark.parametrize("role", Role)
 def test_every_action_of_every_tool_works_for_the_roles_that_see_it_and_no_other(server, call, send, role):
     run_ids = send(*(refund_line(str(number), fails=True, order=f"A-{number}00") for number in range(5)))
+    call(give_instructions, agent="support", instructions='Never say "guaranteed".')
     admin_key, key = call(create_key, role="admin").key, call(create_key, role=role).key
     with by_http(server.url, key=admin_key, query="?agent=support") as admin:
         calls = every_action(admin, run_ids[0], *memory_fix(Memory(call, server.settle)))

@@ -15,7 +15,9 @@ from misstep.operations import (
     judges,
     overview,
     recall,
+    rules,
     runs,
+    sessions,
 )
 
 _REPLAY_FIELDS = ("run_id", "traffic", "branch")
@@ -39,7 +41,7 @@ _TOOLS = [
     tool("commit_outcome", clients.commit_outcome),
     tool("agents", overview.list_agents, quotes_runs=False),
     tool("eval_summary", overview.get_summary),
-    tool("runs", {"list": runs.list_runs, "get": runs.get_run}),
+    tool("runs", {"list": runs.list_runs, "get": runs.get_run, "report": sessions.get_session}),
     tool("verdicts", grading.list_verdicts),
     tool("seed_starter_judges", judges.seed_starter_judges, quotes_runs=False),
     tool(
@@ -60,6 +62,17 @@ _TOOLS = [
         "backfill",
         {"start": grading.start_backfill, "list": grading.list_backfills, "cancel": grading.cancel_backfill},
         quotes_runs=False,
+    ),
+    tool(
+        "rules",
+        {
+            "list": rules.get_rules,
+            "check": rules.get_rule_check,
+            "try": rules.try_binding,
+            "bind": rules.edit_rule,
+            "enforce": rules.enforce_rules,
+        },
+        hide=("step", "when", "runs"),
     ),
     tool("behaviors", {"list": behaviors.list_behaviors, "get": behaviors.get_behavior}),
     tool(
@@ -109,7 +122,7 @@ _TOOLS = [
             "dismiss": fixes.dismiss_fix,
             "attach": fixes.attach_fix,
         },
-        hide=("seed", "resolutions"),
+        hide=("seed",),
     ),
     tool("repair_policy", {"get": fixes.get_repair_policy, "set": fixes.set_repair_policy}, quotes_runs=False),
     tool("alerts", {"list": alerts.list_alerts, "runs": alerts.list_alert_runs}),

@@ -6,19 +6,16 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from misstep.accounts.agents import agent_by_id
 from misstep.infra.installation import Installation
 from misstep.infra.store.transaction import Tx
 from misstep.judging.diagnostics.diagnosing import ModelReading
 from misstep.judging.diagnostics.report import Report
-from misstep.judging.rules.checking import check_rules
 from misstep.judging.rules.results import RuleReport
-from misstep.judging.rulesets.catalog import RuleSet, rule_set
-from misstep.judging.rulesets.noticing import notice_prompts
-from misstep.monitor.health.examining import Assignment, Diagnosis, is_scored, turns_of
+from misstep.judging.rulesets.checks import read_check
+from misstep.monitor.health.examining import Assignment, Diagnosis, is_scored
 from misstep.monitor.health.gathering import assignments_for, examine_all
 from misstep.monitor.health.sessions import MOST_TURNS, Session, SessionKey, sessions_of
-from misstep.monitor.health.storing import Made, fitting_rules, store
+from misstep.monitor.health.storing import Made, store
 from misstep.wire.errors import NotFound
 from misstep.wire.shapes import Shape
 from misstep.wire.text import shorten
@@ -35,6 +32,8 @@ class SessionRules(Shape):
 
     version: int = Field(description="Of the agent's rules. A complete session keeps it.")
     strictness: int | None
+    evaluator: int | None = Field(description="The Strictness evaluator's score, if a model checked the rules.")
+    model: str | None
     for_review_only: bool
     no_rule_applied: bool
     counts: dict[str, int]
@@ -62,11 +61,10 @@ def report_of(
     installation: Installation, key: SessionKey, *, anew: bool = False, model_reading: ModelReading | None = None
 ) -> SessionReport:
     """`anew` makes it again with today's checks and rules, also after it has expired."""
-    _notice_rules(installation, key)
     with installation.read() as tx:
         session, assignment = gather(tx, key, even_if_expired=anew)
-        (version,) = fitting_rules(tx, [replace(session, stored=None) if anew else session], [assignment])
-        rules = rule_set(tx, agent_by_id(tx, key.agent_id), version) if version else None
+    rules = _rules(installation, session, anew=anew)
+    version = rules.version if rules else None
     asked = anew or model_reading is not None
     if session.stored and session.is_reported and assignment.earlier and not asked:
         examined, body, made_at = None, assignment.earlier, session.stored.made_at
@@ -76,7 +74,7 @@ def report_of(
     if session.is_live and (asked or (session.complete and (examined or not _is_settled(session, version)))):
         with installation.write() as tx:
             store(tx, [Made(session=session, examined=examined, rule_set_version=version)], anew=anew)
-    return _view(session, Diagnosis.unpacked(body).report, made_at, rules and _checked(rules, assignment))
+    return _view(session, Diagnosis.unpacked(body).report, made_at, rules)
 
 
 def gather(tx: Tx, key: SessionKey, *, even_if_expired: bool = False) -> tuple[Session, Assignment]:
@@ -91,20 +89,22 @@ def gather(tx: Tx, key: SessionKey, *, even_if_expired: bool = False) -> tuple[S
     return session, assignments_for(tx, [session])[0]
 
 
-def _notice_rules(installation: Installation, key: SessionKey) -> None:
-    """A report must not settle on old rules, or on none, only because the latest prompts have not been looked at."""
-    with installation.read() as tx:
-        agent = agent_by_id(tx, key.agent_id)
-    notice_prompts(installation, agent)
+def _rules(installation: Installation, session: Session, *, anew: bool) -> SessionRules | None:
+    """A check that a model made of the same turns and rules stands in place of code's."""
+    kept = session.stored.rule_set_version if session.stored and not anew else None
+    try:
+        check = read_check(installation, session.refs, kept)
+        if anew and check.version != check.fitting_version:
+            check = read_check(installation, session.refs, check.fitting_version)
+    except NotFound:
+        return None
+    return SessionRules(
+        version=check.version, evaluator=check.strictness.from_evaluator, model=check.model, **check.rules
+    )
 
 
 def _is_settled(session: Session, version: int | None) -> bool:
     return bool(session.stored and session.stored.complete and session.stored.rule_set_version == version)
-
-
-def _checked(rules: RuleSet, assignment: Assignment) -> SessionRules:
-    report = check_rules(rules.rules, [turn.reading for turn in turns_of(assignment)])
-    return SessionRules(version=rules.version, **report.to_dict())
 
 
 def _view(session: Session, report: Report, made_at: datetime, rules: SessionRules | None) -> SessionReport:

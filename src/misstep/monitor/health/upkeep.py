@@ -35,6 +35,7 @@ REST = timedelta(milliseconds=250)  # between full batches, so that pages and ot
 BEHIND = 100  # runs waiting to be sealed or checked: about a batch
 SESSIONS_AT_ONCE = 128
 TURNS_AT_ONCE = 1_000  # a batch of long sessions ends here
+BATCHES_FOR_A_READER = 8  # a few seconds
 RUNS_NOTICED_AT_ONCE = 1_000
 RUNS_LOOKED_BACK = 2_000  # for an agent's latest sessions
 
@@ -75,6 +76,15 @@ def change_settings(tx: Tx, settings: ReportSettings) -> ReportSettings:
     tx.execute(session_reports.update().where(_reports.due_at > tx.now).values(due_at=tx.now))
     FRESHEN.add(tx, {agent_id: agent_id for agent_id in agent_ids})
     return REPORTS.set(tx, settings)
+
+
+def hurry(installation: Installation, agent: Agent) -> None:
+    """Do some of the sweep now, for a reader who needs every score. A data folder may have had no worker."""
+    with installation.read() as tx:
+        batches = BATCHES_FOR_A_READER if REPORTS.get(tx).automatic and not _grading_is_behind(tx) else 0
+    for _ in range(batches):
+        if not _sweep_agent(installation, agent):
+            break
 
 
 def _add_within(job: Job, period: timedelta, tx: Tx, agent_ids: Iterable[int], moment: datetime) -> None:

@@ -8,6 +8,7 @@ from misstep.accounts.callers import LOCAL
 from misstep.fronts.web import formats
 from misstep.fronts.web.declaring import form, page
 from misstep.fronts.web.visit import Visit
+from misstep.monitor.health.wording import BANDS
 from misstep.operations.importing import import_runs
 from misstep.operations.ingest import send_runs
 from misstep.operations.overview import list_agents
@@ -28,7 +29,7 @@ def home_page(visit: Visit) -> Response:
         within = {"since": window.since, "until": window.until}
         any_failed = any(agent.fail_rate.count for agent in agents.items)
         failures = visit.call(list_runs, verdict="fail", limit=FAILURES_SHOWN, **within).items if any_failed else []
-        return visit.render("home/agents.html", agents=agents, within=within, failures=failures)
+        return visit.render("home/agents.html", agents=agents, within=within, failures=failures, bands=BANDS)
     return _ways_in(visit, first=True)
 
 
