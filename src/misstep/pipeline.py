@@ -7,13 +7,15 @@ from misstep.infra.store.transaction import Reactions
 from misstep.judging.grading import backfills, catalog, continuous
 from misstep.judging.grading.labels import LabelChanged
 from misstep.judging.grading.recording import VerdictsChanged
-from misstep.judging.rulesets import noticing
+from misstep.judging.rulesets import checks, enforcing, noticing
+from misstep.judging.rulesets.catalog import RulesChanged
 from misstep.memory import routing, traces
 from misstep.monitor import credit, shared_incidents
 from misstep.monitor.alerts import causes, drift_watch, inbox
 from misstep.monitor.alerts.delivery import outbox, weekly
 from misstep.monitor.alerts.raising import AlertRaised
 from misstep.monitor.automations import firing
+from misstep.monitor.automations.actions.add_to_suite import CaseWanted
 from misstep.monitor.behaviors import joining, membership
 from misstep.monitor.behaviors.events import (
     BehaviorDiscovered,
@@ -29,6 +31,7 @@ from misstep.monitor.incidents.events import IncidentOpened
 from misstep.repair.fixes import canary, proposing, tending, testing, verifying
 from misstep.repair.fixes.records import FixChanged
 from misstep.repair.replay import arrivals, assessing, delivery, forgetting, model_player, progress
+from misstep.repair.suites import attempting, choosing, keeping
 from misstep.retention import agents, expiry
 from misstep.runs import repricing, sealing
 from misstep.runs.confirmations import OutcomeConfirmed
@@ -47,8 +50,15 @@ REACTIONS: Reactions = {
         firing.on_runs,
         upkeep.after_storing,
     ],
-    RunsGoing: [retention.before_deleting, membership.remove_deleted, forgetting.delete_replays_of],
+    RunsGoing: [
+        retention.before_deleting,
+        checks.forget_with_runs,
+        membership.remove_deleted,
+        forgetting.delete_replays_of,
+        keeping.delete_attempts_at,
+    ],
     SessionsGone: [routing.forget_sessions],
+    RulesChanged: [enforcing.keep_in_step],
     OutcomeConfirmed: [credit.after_confirming],
     VerdictsChanged: [credit.after_verdicts, joining.queue_failures, firing.on_verdicts, upkeep.after_verdicts],
     LabelChanged: [credit.after_labelling, joining.queue_labelled, upkeep.after_labelling],
@@ -68,6 +78,7 @@ REACTIONS: Reactions = {
     AlertRaised: [outbox.queue_alert],
     progress.PlaceFreed: [delivery.on_place_freed],
     progress.ReplayFinished: [testing.on_replay_finished],
+    CaseWanted: [choosing.add_wanted],
     FixChanged: [tending.queue],
 }
 
@@ -96,6 +107,7 @@ JOBS: list[Job] = [
     delivery.DELIVER,
     assessing.ASSESS,
     progress.END,
+    attempting.ATTEMPT,
     proposing.PROPOSE,
     tending.TEND,
     expiry.EXPIRE,

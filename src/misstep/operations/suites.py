@@ -1,23 +1,28 @@
-"""Suites of cases, and checking them again."""
+"""Suites and their cases."""
+
+from typing import Literal
 
 from pydantic import Field
 
 from misstep.accounts.callers import Role
+from misstep.infra.models import find_model
 from misstep.infra.store.transaction import Tx
 from misstep.operations.operation import Call, Effect, operation
-from misstep.repair.replay.cases import Case, Unplayable
+from misstep.repair.replay.cases import Unplayable
 from misstep.repair.replay.plays import Change
 from misstep.repair.replay.starting import MOST_CASES
-from misstep.repair.suites import catalog, checks
+from misstep.repair.suites import catalog, changes, from_rules, keeping, views
 from misstep.repair.suites.catalog import Suite, SuiteCase
-from misstep.repair.suites.checks import SuiteCheck
+from misstep.repair.suites.changes import SuiteReplay
 from misstep.repair.suites.choosing import cases_as_graded
+from misstep.repair.suites.targets import LONGEST_PROMPT
+from misstep.repair.testing.case_files import LARGEST_FILE, read_cases
+from misstep.repair.testing.cases import Case
 from misstep.runs.privacy import current_redactor
 from misstep.wire.errors import InvalidInput
 from misstep.wire.shapes import Done, Name, Number, Page, PageRequest, Request
 
 LONGEST_DESCRIPTION = 2_000
-LONGEST_PROMPT = 500_000
 
 
 class ListSuites(PageRequest):
@@ -40,11 +45,15 @@ class OneCase(OneSuite):
     case_id: Number
 
 
-class CreateSuite(Request):
+class NewCases(Request):
+    run_ids: list[Name] = Field([], max_length=MOST_CASES, description="Runs that become cases.")
+    cases: list[Case] = Field([], max_length=MOST_CASES, description="Cases that are written out.")
+
+
+class CreateSuite(NewCases):
     agent: Name
     name: Name
     description: str | None = Field(None, max_length=LONGEST_DESCRIPTION)
-    run_ids: list[Name] = Field([], max_length=MOST_CASES, description="The runs that become its first cases.")
 
 
 class UpdateSuite(OneSuite):
@@ -52,11 +61,26 @@ class UpdateSuite(OneSuite):
     description: str | None = Field(None, max_length=LONGEST_DESCRIPTION)
 
 
-class AddRuns(OneSuite):
-    run_ids: list[Name] = Field(min_length=1, max_length=MOST_CASES)
+class AddCases(NewCases, OneSuite):
+    pass
 
 
-class CheckSuite(SuiteAt):
+class EditCase(OneCase):
+    case: Case
+
+
+class ImportCases(OneSuite):
+    content: str = Field(max_length=LARGEST_FILE, description="The text of a CSV or JSON Lines file.")
+    filename: Name = "The file"
+
+
+class GenerateCases(OneSuite):
+    rules: Literal["unreached", "all"] = Field("unreached", description="`unreached`: by any of the agent's suites.")
+    rule_ids: list[Name] = Field([], max_length=MOST_CASES, description="Only these.")
+    use_model: bool = Field(True, description="If one is set. Otherwise each case is a scripted push.")
+
+
+class TryChange(SuiteAt):
     branch: Name | None = Field(None, description="Compare this memory branch with main.")
     system_prompt: str | None = Field(
         None, min_length=1, max_length=LONGEST_PROMPT, description="Compare this prompt with the agent's own."
@@ -64,45 +88,46 @@ class CheckSuite(SuiteAt):
 
 
 class ListedSuite(Suite):
-    last_check: SuiteCheck | None = Field(description="The latest that tried no change.")
+    last_test_run: views.TestRunSummary | None
 
 
 class SuiteDetail(ListedSuite):
     cases: list[SuiteCase]
     skipped: list[Unplayable] = Field([], description="Runs of this request that could not become cases.")
+    notices: list[str] = Field([], description="What else this request left out.")
 
 
 @operation("GET /eval/suites", Effect.READ, Role.VIEWER)
 def list_suites(call: Call, request: ListSuites) -> Page[ListedSuite]:
-    """List suites, newest first, each with its last check."""
+    """List suites of test cases, newest first, each with its last test run."""
     with call.read() as tx:
         page = catalog.page_of_suites(tx, call.agent_ids(tx, request.agent), request)
-        latest = checks.latest_checks(tx, [suite.id for suite in page.items])
-    items = [ListedSuite(**dict(suite), last_check=latest.get(suite.id)) for suite in page.items]
+        latest = views.latest_test_runs(tx, [suite.id for suite in page.items])
+    items = [ListedSuite(**dict(suite), last_test_run=latest.get(suite.id)) for suite in page.items]
     return Page(items=items, next_cursor=page.next_cursor)
 
 
 @operation("POST /eval/suites", Effect.WRITE, Role.EDITOR)
 def create_suite(call: Call, request: CreateSuite) -> SuiteDetail:
-    """Create a suite, empty or from runs. A failing run becomes a failure to repair, any other a pass to keep."""
+    """Create a suite: empty, from runs, or with written cases."""
     with call.write() as tx:
-        agent, description = call.agent(tx, request.agent), request.description or None
+        agent, description = call.agent(tx, request.agent, create=True), request.description or None
         suite = catalog.create_suite(tx, agent, request.name, by=call.caller.name, description=description)
-        return _with_runs(call, tx, suite, request.run_ids)
+        return _with_cases(call, tx, suite, request)
 
 
 @operation("GET /eval/suites/{id}", Effect.READ, Role.VIEWER)
 def get_suite(call: Call, request: SuiteAt) -> SuiteDetail:
     """Read a suite and its cases, as they are or as they were at an earlier version."""
     with call.read() as tx:
-        return _detail(tx, _reach(call, tx, request.id, request.version))
+        return _detail(tx, reach_suite(call, tx, request.id, request.version))
 
 
 @operation("PATCH /eval/suites/{id}", Effect.WRITE, Role.EDITOR)
 def update_suite(call: Call, request: UpdateSuite) -> SuiteDetail:
     """Rename a suite or change its description. What is left out stays as it is."""
     with call.write() as tx:
-        suite = _reach(call, tx, request.id)
+        suite = reach_suite(call, tx, request.id)
         name = request.name or suite.name
         description = request.description or None if "description" in request.model_fields_set else suite.description
         return _detail(tx, catalog.describe_suite(tx, suite, name=name, description=description, by=call.caller.name))
@@ -110,9 +135,11 @@ def update_suite(call: Call, request: UpdateSuite) -> SuiteDetail:
 
 @operation("DELETE /eval/suites/{id}", Effect.DESTRUCTIVE, Role.EDITOR)
 def delete_suite(call: Call, request: OneSuite) -> Done:
-    """Delete a suite with all its versions. Its runs stay, and are no longer pinned."""
+    """Delete a suite with all its versions and test runs. The runs that its cases came from stay, unpinned."""
     with call.write() as tx:
-        catalog.delete_suite(tx, _reach(call, tx, request.id))
+        suite = reach_suite(call, tx, request.id)
+        keeping.delete_test_runs(tx, suite.agent_id, suite_id=suite.id)
+        catalog.delete_suite(tx, suite)
     return Done()
 
 
@@ -120,62 +147,99 @@ def delete_suite(call: Call, request: OneSuite) -> Done:
 def list_suite_versions(call: Call, request: OfSuite) -> Page[Suite]:
     """List a suite's versions, newest first, with what changed and who changed it."""
     with call.read() as tx:
-        return catalog.page_of_versions(tx, _reach(call, tx, request.id), request)
+        return catalog.page_of_versions(tx, reach_suite(call, tx, request.id), request)
 
 
 @operation("POST /eval/suites/{id}/cases", Effect.WRITE, Role.EDITOR)
-def add_suite_cases(call: Call, request: AddRuns) -> SuiteDetail:
-    """Add runs to a suite as cases. Those that it holds already are passed over."""
+def add_suite_cases(call: Call, request: AddCases) -> SuiteDetail:
+    """Add cases to a suite, from runs or written out. Those that it holds already are passed over."""
+    if not (request.run_ids or request.cases):
+        raise InvalidInput('There is nothing to add. Give "run_ids" or "cases".')
     with call.write() as tx:
-        return _with_runs(call, tx, _reach(call, tx, request.id), request.run_ids)
+        return _with_cases(call, tx, reach_suite(call, tx, request.id), request)
 
 
 @operation("GET /eval/suites/{id}/cases/{case_id}", Effect.READ, Role.VIEWER)
 def get_suite_case(call: Call, request: OneCase) -> Case:
-    """Read all of one case: its turns, its system prompt, and its recorded tool results and memory reads."""
+    """Read all of one case: its turns or persona, its expectations, and its tool results."""
     with call.read() as tx:
-        return catalog.get_case(tx, _reach(call, tx, request.id), request.case_id)
+        return catalog.get_case(tx, reach_suite(call, tx, request.id), request.case_id)
+
+
+@operation("PUT /eval/suites/{id}/cases/{case_id}", Effect.WRITE, Role.EDITOR)
+def edit_suite_case(call: Call, request: EditCase) -> SuiteDetail:
+    """Replace a case. It keeps its key and its place, and earlier versions keep it as it was."""
+    with call.write() as tx:
+        suite = reach_suite(call, tx, request.id)
+        return _detail(tx, catalog.edit_case(tx, suite, request.case_id, request.case, by=call.caller.name))
 
 
 @operation("DELETE /eval/suites/{id}/cases/{case_id}", Effect.WRITE, Role.EDITOR)
 def remove_suite_case(call: Call, request: OneCase) -> SuiteDetail:
     """Take a case out of a suite. Earlier versions keep it."""
     with call.write() as tx:
-        suite = _reach(call, tx, request.id)
+        suite = reach_suite(call, tx, request.id)
         return _detail(tx, catalog.remove_cases(tx, suite, [request.case_id], by=call.caller.name))
 
 
-@operation("POST /eval/suites/{id}/checks", Effect.WRITE, Role.EDITOR)
-def check_suite(call: Call, request: CheckSuite) -> SuiteCheck:
-    """Replay a suite's cases in the background, on the agent as it is now or with a change. Poll `get_replay`."""
+@operation("POST /eval/suites/{id}/import", Effect.WRITE, Role.EDITOR)
+def import_suite_cases(call: Call, request: ImportCases) -> SuiteDetail:
+    """Add the cases of a CSV or JSON Lines file, all or none. Each replaces the case that has its key or name."""
+    found = read_cases(request.content, request.filename)
+    with call.write() as tx:
+        suite = reach_suite(call, tx, request.id)
+        suite = catalog.write_cases(tx, suite, found.cases, by=call.caller.name, origin="a file", replace=True)
+        return _detail(tx, suite, notices=[found.notice] if found.notice else [])
+
+
+@operation("POST /eval/suites/{id}/generate", Effect.WRITE, Role.EDITOR)
+def generate_suite_cases(call: Call, request: GenerateCases) -> SuiteDetail:
+    """Add a case for each of the agent's rules that the suite has none for. In it, a customer pushes against it."""
+    with call.read() as tx:
+        suite, unreached = reach_suite(call, tx, request.id), request.rules == "unreached" and not request.rule_ids
+        rule_set, rules = from_rules.rules_to_push(tx, suite, unreached=unreached, ids=request.rule_ids)
+        model = find_model(tx) if request.use_model else None
+    room = max(1, MOST_CASES - suite.case_count)
+    made = from_rules.write_pushes(call.installation, rules[:room], rule_set.instructions, model)
+    notices = [f"Some are scripted pushes, as the model failed. {problem}" for problem in made.problems[:1]]
+    if left := len(rules) - len(made.cases):
+        notices.append(f"Rules that are still without a case: {left:,}. Generate again for the next.")
+    with call.write() as tx:
+        suite = catalog.write_cases(tx, suite, made.cases, by=call.caller.name, origin="the rules")
+        return _detail(tx, suite, notices=notices)
+
+
+@operation("POST /eval/suites/{id}/replays", Effect.WRITE, Role.EDITOR)
+def try_change(call: Call, request: TryChange) -> SuiteReplay:
+    """Replay a suite's cases from runs with a memory branch or another prompt, and without. Poll `get_replay`."""
     with call.write() as tx:
         prompt = request.system_prompt and current_redactor(tx).text(request.system_prompt)
-        suite = _reach(call, tx, request.id, request.version)
-        return checks.start_check(tx, suite, Change(branch=request.branch, system_prompt=prompt), by=call.caller.name)
+        suite = reach_suite(call, tx, request.id, request.version)
+        return changes.try_change(tx, suite, Change(branch=request.branch, system_prompt=prompt), by=call.caller.name)
 
 
-@operation("GET /eval/suites/{id}/checks", Effect.READ, Role.VIEWER)
-def list_suite_checks(call: Call, request: OfSuite) -> Page[SuiteCheck]:
-    """List a suite's checks, newest first."""
+@operation("GET /eval/suites/{id}/replays", Effect.READ, Role.VIEWER)
+def list_tried_changes(call: Call, request: OfSuite) -> Page[SuiteReplay]:
+    """List the replays in which a change was tried on a suite, newest first."""
     with call.read() as tx:
-        return checks.page_of_checks(tx, _reach(call, tx, request.id), request)
+        return changes.page_of_replays(tx, reach_suite(call, tx, request.id), request)
 
 
-def _reach(call: Call, tx: Tx, suite_id: int, version: int | None = None) -> Suite:
+def reach_suite(call: Call, tx: Tx, suite_id: int, version: int | None = None) -> Suite:
     suite = catalog.get_suite(tx, suite_id)
     call.reach(suite.agent)
     return suite if version is None else catalog.get_suite(tx, suite_id, version)
 
 
-def _with_runs(call: Call, tx: Tx, suite: Suite, run_ids: list[str]) -> SuiteDetail:
-    refs = [call.run(tx, run_id) for run_id in dict.fromkeys(run_ids)]
+def _with_cases(call: Call, tx: Tx, suite: Suite, new: NewCases) -> SuiteDetail:
+    refs = [call.run(tx, run_id) for run_id in dict.fromkeys(new.run_ids)]
     if stranger := next((ref for ref in refs if ref.agent_id != suite.agent_id), None):
         raise InvalidInput(f'"run_ids": run {stranger.id} is of {stranger.agent}, and this suite is of {suite.agent}.')
-    cases, skipped = cases_as_graded(tx, refs)
-    detail = _detail(tx, catalog.add_cases(tx, suite, cases, by=call.caller.name))
-    return detail.model_copy(update={"skipped": skipped})
+    recorded, skipped = cases_as_graded(tx, refs)
+    suite = catalog.add_cases(tx, suite, recorded, by=call.caller.name)
+    return _detail(tx, catalog.write_cases(tx, suite, new.cases, by=call.caller.name), skipped=skipped)
 
 
-def _detail(tx: Tx, suite: Suite) -> SuiteDetail:
-    last_check = checks.latest_checks(tx, [suite.id]).get(suite.id)
-    return SuiteDetail(**dict(suite), last_check=last_check, cases=catalog.listed_cases(tx, suite))
+def _detail(tx: Tx, suite: Suite, **left_out: object) -> SuiteDetail:
+    found = {"last_test_run": views.latest_test_runs(tx, [suite.id]).get(suite.id)}
+    return SuiteDetail.model_validate({**dict(suite), **found, **left_out, "cases": catalog.listed_cases(tx, suite)})

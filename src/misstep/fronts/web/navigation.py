@@ -31,6 +31,7 @@ AGENT_TABS: dict[str, list[Tab]] = {
     "Repair": [
         Tab("Fixes", "fix", "/fixes"),
         Tab("Suites", "test", "/suites"),
+        Tab("Test runs", "play", "/test-runs"),
         Tab("Memory", "memory", "/memory"),
     ],
 }

@@ -39,6 +39,7 @@ from misstep.fronts.web.pages import (
     settings,
     sign_in,
     suites,
+    test_runs,
 )
 from misstep.infra.installation import Installation
 
@@ -70,6 +71,7 @@ PAGES: list[ModuleType] = [
     memory_briefing,
     memory_rooms,
     suites,
+    test_runs,
     retention,
     missing,
 ]

@@ -1,28 +1,48 @@
-"""Cases from runs that a person picked."""
+"""Cases from runs that a person or an automation picked."""
 
 from collections.abc import Sequence
 
+from misstep.accounts.agents import agent_by_id
 from misstep.infra.store.transaction import Tx
 from misstep.judging.grading.views import StoredVerdict, verdicts_on
+from misstep.monitor.automations.actions.add_to_suite import CaseWanted
 from misstep.repair.replay.cases import Case, JudgePin, Unplayable, cases_from_runs
+from misstep.repair.suites.catalog import add_cases, ensure_suite, listed_cases
+from misstep.repair.suites.outlines import CaseOutline
+from misstep.repair.testing.converting import from_replay_case
 from misstep.runs.loading import RunRef
+from misstep.wire.errors import Conflict
 from misstep.wire.replay import Expectation
 from misstep.wire.vocabulary import Result
 
 
 def cases_as_graded(tx: Tx, refs: Sequence[RunRef]) -> tuple[list[Case], list[Unplayable]]:
-    """A run that failed is a failure to repair, once for each judge that failed it. Any other is a pass to keep."""
+    """A run that failed is a failure to repair, under the first judge that failed it. Any other is a pass to keep."""
     verdicts = verdicts_on(tx, [ref.number for ref in refs])
-    failed = {ref.id: [_pin(one) for one in verdicts[ref.number] if _stands_as_fail(one)] for ref in refs}
+    failed = {ref.id: next(map(_pin, filter(_stands_as_fail, verdicts[ref.number])), None) for ref in refs}
     cases, unplayable = [], []
     for case in cases_from_runs(tx, refs, Expectation.KEEP):
-        pins = failed[case.source_run_id or ""]
-        case.expectation = Expectation.REPAIR if pins else Expectation.KEEP
+        pin = failed[case.source_run_id or ""]
+        case.expectation = Expectation.REPAIR if pin else Expectation.KEEP
         if isinstance(case, Unplayable):
             unplayable.append(case)
         else:
-            cases += [case.model_copy(update={"judge": pin}) for pin in pins] or [case]
+            cases.append(case.model_copy(update={"judge": pin}))
     return cases, unplayable
+
+
+def add_wanted(tx: Tx, event: CaseWanted) -> None:
+    """A request that the suite holds already is passed over, or one outage would fill it with a single question."""
+    cases, unplayable = cases_as_graded(tx, [event.run])
+    if not cases:
+        raise Conflict(unplayable[0].reason if unplayable else "The run has been deleted.")
+    suite = ensure_suite(tx, agent_by_id(tx, event.run.agent_id), event.suite, by=event.by)
+    request = CaseOutline.of(from_replay_case(cases[0])).request.casefold()
+    if any(held.request.casefold() == request for held in listed_cases(tx, suite)):
+        return
+    if suite.case_count >= event.most_cases:
+        raise Conflict(f'The suite "{suite.name}" has reached the size at which this automation stops.')
+    add_cases(tx, suite, cases, by=event.by)
 
 
 def _stands_as_fail(verdict: StoredVerdict) -> bool:

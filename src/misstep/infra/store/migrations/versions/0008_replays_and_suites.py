@@ -78,8 +78,9 @@ def upgrade() -> None:
         sa.Column("suite_id", ID, nullable=False),
         sa.Column("run_number", ID, nullable=True),
         sa.Column("fix_id", sa.BigInteger(), nullable=True),
-        sa.Column("expectation", sa.Text(), nullable=False),
-        sa.Column("request", TEXT, nullable=False),
+        sa.Column("place", sa.Integer(), nullable=False),
+        sa.Column("expectation", sa.Text(), nullable=True),
+        sa.Column("outline", sa.Text(), nullable=False),
         sa.Column("judge_id", sa.BigInteger(), nullable=True),
         sa.Column("judge_version", sa.Integer(), nullable=True),
         sa.Column("content", sa.Text(), nullable=False),
@@ -96,17 +97,93 @@ def upgrade() -> None:
     op.create_index(op.f("ix_suite_cases_run_number"), "suite_cases", ["run_number"], unique=False)
     op.create_index(op.f("ix_suite_cases_suite_id"), "suite_cases", ["suite_id"], unique=False)
     op.create_table(
-        "suite_checks",
+        "suite_replays",
         sa.Column("replay_id", ID, nullable=False),
         sa.Column("suite_id", ID, nullable=False),
         sa.Column("version", sa.Integer(), nullable=False),
         sa.ForeignKeyConstraint(
-            ["replay_id"], ["replays.id"], name=op.f("fk_suite_checks_replay_id"), ondelete="CASCADE"
+            ["replay_id"], ["replays.id"], name=op.f("fk_suite_replays_replay_id"), ondelete="CASCADE"
         ),
-        sa.ForeignKeyConstraint(["suite_id"], ["suites.id"], name=op.f("fk_suite_checks_suite_id"), ondelete="CASCADE"),
-        sa.PrimaryKeyConstraint("replay_id", name=op.f("pk_suite_checks")),
+        sa.ForeignKeyConstraint(
+            ["suite_id"], ["suites.id"], name=op.f("fk_suite_replays_suite_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("replay_id", name=op.f("pk_suite_replays")),
     )
-    op.create_index(op.f("ix_suite_checks_suite_id"), "suite_checks", ["suite_id"], unique=False)
+    op.create_index(op.f("ix_suite_replays_suite_id"), "suite_replays", ["suite_id"], unique=False)
+    op.create_table(
+        "test_targets",
+        sa.Column("id", ID, nullable=False),
+        sa.Column("agent_id", ID, nullable=False),
+        sa.Column("name", TEXT, nullable=False),
+        sa.Column("kind", TEXT, nullable=False),
+        sa.Column("url", TEXT, nullable=False),
+        sa.Column("secret", TEXT, nullable=True),
+        sa.Column("model", TEXT, nullable=True),
+        sa.Column("system_prompt", TEXT, nullable=True),
+        sa.Column("tools", sa.Text(), nullable=True),
+        sa.Column("settings", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["agent_id"], ["agents.id"], name=op.f("fk_test_targets_agent_id"), ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_test_targets")),
+        sa.UniqueConstraint("agent_id", "name", name=op.f("uq_test_targets_agent_id_name")),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
+        "test_runs",
+        sa.Column("id", ID, nullable=False),
+        sa.Column("agent_id", ID, nullable=False),
+        sa.Column("suite_id", ID, nullable=False),
+        sa.Column("suite_version", sa.Integer(), nullable=True),
+        sa.Column("label", TEXT, nullable=True),
+        sa.Column("agent_version", TEXT, nullable=True),
+        sa.Column("target", TEXT, nullable=True),
+        sa.Column("target_id", sa.BigInteger(), nullable=True),
+        sa.Column("repeats", sa.Integer(), nullable=False),
+        sa.Column("turn_seconds", sa.Float(), nullable=True),
+        sa.Column("judges", sa.Text(), nullable=False),
+        sa.Column("rule_pins", sa.Text(), nullable=False),
+        sa.Column("model", TEXT, nullable=True),
+        sa.Column("status", sa.Text(), nullable=False),
+        sa.Column("note", TEXT, nullable=True),
+        sa.Column("attempts", sa.Integer(), nullable=False),
+        sa.Column("attempts_done", sa.Integer(), nullable=False),
+        sa.Column("counts", sa.Text(), nullable=False),
+        sa.Column("reach", sa.Text(), nullable=False),
+        sa.Column("usage", sa.Text(), nullable=False),
+        sa.Column("started_by", TEXT, nullable=False),
+        sa.Column("started_at", sa.BigInteger(), nullable=False),
+        sa.Column("finished_at", sa.BigInteger(), nullable=True),
+        sa.ForeignKeyConstraint(["agent_id"], ["agents.id"], name=op.f("fk_test_runs_agent_id"), ondelete="CASCADE"),
+        sa.ForeignKeyConstraint(["suite_id"], ["suites.id"], name=op.f("fk_test_runs_suite_id"), ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_test_runs")),
+        sqlite_autoincrement=True,
+    )
+    op.create_index(op.f("ix_test_runs_agent_id"), "test_runs", ["agent_id"], unique=False)
+    op.create_index(op.f("ix_test_runs_suite_id"), "test_runs", ["suite_id"], unique=False)
+    op.create_table(
+        "test_attempts",
+        sa.Column("id", ID, nullable=False),
+        sa.Column("test_run_id", ID, nullable=False),
+        sa.Column("case_id", ID, nullable=True),
+        sa.Column("place", sa.Integer(), nullable=False),
+        sa.Column("label", sa.Text(), nullable=False),
+        sa.Column("result", sa.Text(), nullable=True),
+        sa.Column("rule_version", sa.Integer(), nullable=True),
+        sa.Column("run_number", ID, nullable=True),
+        sa.ForeignKeyConstraint(
+            ["case_id"], ["suite_cases.id"], name=op.f("fk_test_attempts_case_id"), ondelete="CASCADE"
+        ),
+        sa.ForeignKeyConstraint(
+            ["run_number"], ["runs.number"], name=op.f("fk_test_attempts_run_number"), ondelete="CASCADE"
+        ),
+        sa.ForeignKeyConstraint(
+            ["test_run_id"], ["test_runs.id"], name=op.f("fk_test_attempts_test_run_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_test_attempts")),
+        sqlite_autoincrement=True,
+    )
+    op.create_index(op.f("ix_test_attempts_case_id"), "test_attempts", ["case_id"], unique=False)
+    op.create_index(op.f("ix_test_attempts_run_number"), "test_attempts", ["run_number"], unique=False)
+    op.create_index(op.f("ix_test_attempts_test_run_id"), "test_attempts", ["test_run_id"], unique=False)
     op.create_table(
         "suite_versions",
         sa.Column("suite_id", ID, nullable=False),

@@ -1,0 +1,136 @@
+"""Storing a graded attempt with its conversation, and ending a test run. The agent's lock is held throughout."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import sqlalchemy as sa
+
+from misstep.accounts.agents import lock_agents
+from misstep.infra.models import PRICES
+from misstep.infra.store.transaction import Tx
+from misstep.repair.suites.outlines import Progress, Reach
+from misstep.repair.suites.tables import suite_cases, test_attempts, test_runs
+from misstep.repair.suites.views import TestRunSummary, get_summary, suite_result
+from misstep.repair.testing.results import Aspect, AttemptResult, Status, SuiteResult
+from misstep.runs.deleting import RunsGoing, delete_runs
+from misstep.runs.loading import RunRef, get_ref, refs_by_number
+from misstep.runs.model import Run
+from misstep.runs.packing import hashed_id, pack
+from misstep.runs.privacy import current_redactor
+from misstep.runs.readers import read_run
+from misstep.runs.redaction import Redactor
+from misstep.runs.storage import store_runs
+from misstep.wire.text import shorten
+from misstep.wire.vocabulary import Traffic
+
+TEST_RUN_ATTRIBUTE = "test_run"
+LONGEST_VERSION = 200
+
+_QUOTING = frozenset({"reason", "quote", "summary", "detail"})  # the fields of a result that may hold a run's words
+
+
+@dataclass(frozen=True, kw_only=True)
+class Kept:
+    run: RunRef
+    unredacted: bool  # so the places of the result's quotes hold for the stored run
+
+
+def keep_attempt(
+    tx: Tx, test_run: TestRunSummary, attempt_id: int, result: AttemptResult, *, rule_version: int | None = None
+) -> Kept | None:
+    """Redaction comes after grading, or a test for a leaked key could never fail. None if there was no conversation."""
+    redactor, run = current_redactor(tx), _conversation(test_run, attempt_id, result)
+    kept = _store(tx, test_run.agent, run, redactor) if run else None
+    values = {"result": _redacted(result, run, redactor), "run_number": kept and kept.run.number}
+    tx.execute(test_attempts.update().filter_by(id=attempt_id).values(**values, rule_version=rule_version))
+    now = get_summary(tx, test_run.id)
+    shown = run and run.agent_version and shorten(redactor.text(run.agent_version), LONGEST_VERSION)
+    progress = {"attempts_done": now.attempts_done + 1, "usage": now.usage + result.usage}
+    update_test_run(tx, now.id, **progress, agent_version=now.agent_version or shown or None)
+    return kept
+
+
+def end_test_run(tx: Tx, test_run: TestRunSummary, status: Progress | None = None) -> None:
+    """By default it takes the status of its result. Its counts and its rules' reach outlive its runs."""
+    whole = suite_result(tx, test_run)
+    status = status or Progress(whole.status)
+    if status is Progress.PASSED and whole.required_unchecked:
+        status = Progress.UNCHECKED  # as `misstep test` does not pass either
+    update_test_run(tx, test_run.id, status=status, counts=whole.counts, reach=_reach(whole), finished_at=tx.now)
+
+
+def update_test_run(tx: Tx, test_run_id: int, **values: object) -> None:
+    tx.execute(test_runs.update().where(test_runs.c.id == test_run_id).values(**values))
+
+
+def delete_test_runs(tx: Tx, agent_id: int, **which: int) -> None:
+    """Those with these columns. Their conversations go too, but for any that has become a case itself."""
+    lock_agents(tx, [agent_id])
+    chosen = sa.select(test_runs.c.id).filter_by(**which)
+    is_case = sa.exists().where(suite_cases.c.run_number == test_attempts.c.run_number)
+    _delete_conversations(tx, test_attempts.c.test_run_id.in_(chosen) & ~is_case)
+    tx.execute(test_runs.delete().filter_by(**which))
+
+
+def delete_attempts_at(tx: Tx, event: RunsGoing) -> None:
+    """A test of a case from a run repeats that run's words, so it is deleted with it."""
+    cases = sa.select(suite_cases.c.id).where(suite_cases.c.run_number.in_(event.numbers))
+    _delete_conversations(tx, test_attempts.c.case_id.in_(cases))
+
+
+def _delete_conversations(tx: Tx, attempts: sa.ColumnElement[bool]) -> None:
+    played = sa.select(test_attempts.c.run_number).where(attempts, test_attempts.c.run_number.is_not(None))
+    if refs := refs_by_number(tx, tx.scalars(played)):
+        delete_runs(tx, refs)
+
+
+def _conversation(test_run: TestRunSummary, attempt_id: int, result: AttemptResult) -> Run | None:
+    """Whatever an uploaded run says of itself, it is test traffic, and takes no other run's id or session."""
+    if result.run is None:
+        return None
+    run = read_run(result.run.model_dump(mode="json"))
+    return replace(
+        run,
+        id=f"test-{test_run.id}-{attempt_id}",
+        global_id=None,
+        session_id=None,
+        traffic=Traffic.TEST,
+        agent_version=run.agent_version or test_run.agent_version,
+        attributes=run.attributes | {TEST_RUN_ATTRIBUTE: test_run.id},
+    )
+
+
+def _store(tx: Tx, agent: str, run: Run, redactor: Redactor) -> Kept:
+    redacted = redactor.run(run)
+    packed = pack(redacted, agent=agent, hashed=hashed_id(agent, run), overrides=PRICES.get(tx).overrides)
+    return Kept(run=get_ref(tx, store_runs(tx, [packed]).ids[0]), unredacted=redacted.steps == run.steps)
+
+
+def _redacted(result: AttemptResult, run: Run | None, redactor: Redactor) -> AttemptResult:
+    """Along with the run's own texts, since a secret that only its name gives away there may be quoted here."""
+    document = result.model_dump(mode="json", exclude={"run"})
+    places = list(_quoting_places(document))
+    steps = [*run.context, *run.steps] if run else []
+    texts = [text for step in steps for text in (step.input, step.output, step.error) if text]
+    rewrite = redactor.together([("", text) for text in [*texts, *(holder[name] for holder, name in places)]])
+    for holder, name in places:
+        holder[name] = rewrite("", holder[name])
+    return AttemptResult.model_validate(document)
+
+
+def _quoting_places(value: object) -> Iterator[tuple[dict[str, Any], str]]:
+    if isinstance(value, dict):
+        yield from ((value, name) for name in _QUOTING if isinstance(value.get(name), str))
+    for inner in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
+        yield from _quoting_places(inner)
+
+
+def _reach(whole: SuiteResult) -> dict[str, Reach]:
+    reach: dict[str, Reach] = {}
+    for mark in (mark for case in whole.cases for mark in case.marks.values() if mark.aspect is Aspect.RULE):
+        found = reach.setdefault(mark.key, Reach())
+        found.followed += mark.status is Status.PASSED
+        found.broken += mark.status is Status.FAILED
+        found.undecided += mark.status is Status.UNCHECKED
+    return reach
