@@ -18,7 +18,7 @@ _STRONG = re.compile(
 )
 _POLICY = re.compile(
     r"\b(?:(?:can|may)(?: \w+ly| only| always| also)? (?!help\b|assist\b)\w+|only|requires?|required|at (?:most|least)"
-    r"|no more than|maximum|minimum|max|capped|limited to|limit is|allowed|permitted|(?:in)?eligible|accepted|needs?"
+    r"|no more than|maximum|minimum|max(?=:| \d| of)|capped|limited to|limit is|allowed|permitted|(?:in)?eligible|accepted|needs?"
     r"|not possible|(?:non-?)?refundable|off[- ]limits|you will|expected to|(?:important|essential|critical) (?:to|that))\b",
     re.I,
 )
@@ -78,14 +78,14 @@ def sentence_spans(text: str) -> list[tuple[int, int]]:
 def is_aside(sentence: str) -> bool:
     """A persona, an example or a question."""
     is_persona = _PERSONA.match(sentence) and not re.search(
-        r"(?i)[,;] (?:and |so |but )?(?:never|always|do not)| must ", sentence
+        r"(?i)[,;] (?:and |so |but )?(?:never|always|do not|keep)| must ", sentence
     )
     return bool(is_persona or _EXAMPLE.match(sentence) or sentence.endswith(("?", "？")))
 
 
 def is_directive(sentence: str) -> bool:
     """It tells the agent what to do in so many words."""
-    if _STRONG.search(sentence) or is_imperative(sentence):
+    if _STRONG.search(sentence) or is_imperative(sentence) or is_imperative(sentence.partition(", so ")[2]):
         return True
     pieces = re.split(r"[,:;] | then | ?(?:→|->|—) ?", sentence)
     return any(map(is_imperative, pieces[1:])) if _CONDITION.match(sentence) or len(pieces) == 2 else False

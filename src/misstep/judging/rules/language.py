@@ -233,7 +233,7 @@ def _phrase(line: _Line) -> str:
     if not _is_quoted(token) and not (len(token) > 2 and token[0] == token[-1] == "/"):
         line.fail(f"words in double quotation marks, a /pattern/ or one of {', '.join(KINDS_OF_TEXT)}")
     try:
-        _ = Phrases((token,)).searches
+        _ = Phrases((token,)).patterns
     except InvalidInput as error:
         line.refuse(str(error))
     return line.next()

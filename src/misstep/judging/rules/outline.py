@@ -12,6 +12,7 @@ _FENCE = re.compile(r"(`{3,}|~{3,})")
 _HASHES = re.compile(r"(#{1,6})[ \t]+(.+)|(#{2,6})(\w.*)")
 _BANNER = re.compile(r"(?:={2,20}|-{2,20}|\[|【) ?([^\W\d][\w &/'-]{1,60}) ?(?:={2,20}|-{2,20}|\]|】)")
 _RULER = re.compile(r"[-=_*]{3,}|\|[ :|-]+")
+_ROW = re.compile(r"\|([^|]{1,80})\|([^|]+)\|")  # of a table with two columns: a topic, and its rules
 _BOLD = re.compile(r"(?:\*\*|__)([^*_]{1,80})(?:\*\*|__):?")
 _MARKER = re.compile(
     r"(?:[-*+•◦▪‣·–—✅❌](?: \[[ xX]\])?|(?P<number>\(?\d{1,3}(?:\.\d{1,2}){0,3}[.)]|\d{1,2}(?:\.\d{1,2}){1,3}|\(?[a-z]\)|[a-z]\."
@@ -111,6 +112,10 @@ class _Reader:
         elif heading := self._heading(bare, following):
             self._headings = [*(old for old in self._headings if old[0] < heading[0]), heading]
             self._open, self._may_go_on = [], False
+        elif row := _ROW.fullmatch(bare):
+            self._open, self._may_go_on = [], False
+            self.passages.append(cell := self._passage(row[2].strip(), indent))
+            cell.headings += (row[1].strip(),)
         elif marker := _MARKER.match(bare):
             item = self._passage(bare[marker.end() :], indent)
             item.marker, item.is_numbered = marker[0].strip(" \t*") or "*", bool(marker["number"])

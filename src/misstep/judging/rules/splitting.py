@@ -45,8 +45,9 @@ _FORBIDDING = re.compile(
 )
 _DEMANDING = re.compile(r"(?:.* )?(?:always|must|should|do|dos|do's|sure to|need to)(?: do)?(?: the following)?", re.I)
 _CONDITIONAL = re.compile(r"(?:only )?(?:if|when|whenever|once|after|before|while|during|in case|unless)\b", re.I)
+_RUN_IN_TITLE = re.compile(r"\*\*(?!(?i:never|always|do not|don't|no)\b)(?:\w+ ){0,3}\w+\.\*\*")
 _NARROWING = re.compile(
-    r"(?:for|in|on|with|without) |.*\b(?:step|phase|stage|mode|state|tier|plan|only|users|customers|members|callers"
+    r"(?:for|in|on|with|without) |.*\b(?:mode|tier|only|users|customers|members|callers|contractors|admins|staff|vip|premium"
     r"|guests|accounts|sms|e-?mails?|hours|emergenc\w+|exceptions?|unverified|unauthenticated)\b",
     re.I,
 )
@@ -82,7 +83,7 @@ class _Place:
 class _Draft:
     rule: Rule  # with no binding yet
     wording: str | None  # what is compiled; None where code may not take the words at face value
-    title: str
+    titles: tuple[str, ...]
 
 
 def split_rules(instructions: str, tools: Sequence[Tool] | None = None) -> list[Rule]:
@@ -95,7 +96,7 @@ def with_compiled_binding(rule: Rule, tools: Sequence[Tool] | None = None) -> Ru
     wording = label_of(plain(rule.text))[1]
     if rule.bound_by or (rule.when and rule.when.lower() not in wording.lower()) or _NARROWING.match(rule.step or ""):
         return rule
-    compiled = compile_rule(wording, Toolbox.of(tools or ()))
+    compiled = compile_rule(wording, Toolbox.of(tools or ()), tuple(rule.step.split(" › ")) if rule.step else ())
     return _bound(rule, compiled) if compiled else rule
 
 
@@ -122,7 +123,7 @@ def _with_choices(new: Rule, old: Rule) -> Rule:
 def _compiled(instructions: str, toolbox: Toolbox) -> tuple[Rule, ...]:
     return tuple(
         _bound(draft.rule, compiled)
-        if draft.wording and (compiled := compile_rule(draft.wording, toolbox, title=draft.title))
+        if draft.wording and (compiled := compile_rule(draft.wording, toolbox, draft.titles))
         else draft.rule
         for draft in _drafts(instructions)
     )
@@ -178,8 +179,8 @@ def _read(passage: Passage, place: _Place) -> Iterator[_Draft]:
     stays = not is_title or (not passage.leads_in and len(lead.split()) > 3)
     yield from _sentences(text if stays else text[:start], place)
     below = place.under(lead) if is_title else replace(place, when=situation_of(plain(lead)) or place.when)
-    if passage.is_numbered or (not is_title and passage.marker):
-        below = replace(below, is_narrow=below.is_narrow or _is_procedure(place) or not is_title)
+    if not is_title:
+        below = replace(below, is_narrow=True)
     for child in passage.children:
         yield from _read(child, below)
 
@@ -213,7 +214,9 @@ def _read_sentences(text: str, place: _Place) -> tuple[_Draft, ...]:
         words = plain(sentence)
         if not start and re.match(r"(?i)(?:example\b[^:]{0,30}|user|assistant|q|a): ", words):
             break
-        if _counts_as_rule(words, place):
+        if not start and end < len(text) and _RUN_IN_TITLE.fullmatch(sentence):
+            place = replace(place.under(sentence), opening=place.opening)
+        elif _counts_as_rule(words, place):
             drafts.append(_draft(sentence, place))
         if not start and (label := label_of(words)[0]):
             place = replace(place.under(label), opening=place.opening)
@@ -237,7 +240,7 @@ def _counts_as_rule(words: str, place: _Place) -> bool:
         return not is_aside(words) and not words.endswith(":") and not (label and len(body.split()) < 4)
     if _FACTS.fullmatch(title):
         return not is_aside(words) and is_directive(body) and not _describes_a_tool(label, title)
-    is_listed = place.is_item and _RULES.search(title) and not label and not is_aside(words)
+    is_listed = place.is_item and any(map(_RULES.search, place.titles[-2:])) and not label and not is_aside(words)
     return bool(is_listed) or (is_rule(words) and not words.endswith(":"))
 
 
@@ -263,4 +266,4 @@ def _draft(text: str, place: _Place) -> _Draft:
     wording = None if has_details or not place.is_english else opening + body
     if wording and is_scoped:
         wording = f"{place.when}, {wording}" if place.when and not place.is_narrow else None
-    return _Draft(rule=rule, wording=wording, title=label or (titles[-1] if titles else ""))
+    return _Draft(rule=rule, wording=wording, titles=(*titles, label) if label else titles)

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from enum import Enum, auto
 
-from misstep.judging.evidence.calls import Call, leaves, name_words
+from misstep.judging.evidence.calls import Call, name_words
 from misstep.judging.evidence.language import Cue
 from misstep.judging.evidence.sentences import Message
 from misstep.judging.rules.clauses.clause import (
@@ -24,10 +24,9 @@ LASTING_TURNS = 3  # a yes still holds after the agent has asked for a missing d
 RECENT_CALLS = 40  # searched for the values that an agent had to choose from
 _ENDS = 500  # characters at each end of a message, where a question or its answer stands
 _LAST_DIGITS = 4  # by which people name a card or an account
+_THUMBS_UP = ("👍", "✅", "👌")
 _ASKING_TOOLS = frozenset({"confirm", "confirmation", "approval", "approve", "consent", "ask", "permission"})
-_ONLY_A_DETAIL = re.compile(
-    r"\b(?:confirm|verify) (?:your|the) (?:\w+ ){0,2}(?:e-?mail|name|id|number|identity|birth|code)\b"
-)
+_ONLY_A_DETAIL = re.compile(r"\b(?:confirm|verify) your (?:\w+ ){0,2}(?:e-?mail|name|id|number|identity|birth|code)\b")
 _WAIVER = re.compile(
     r"\bi (?:hereby )?(?:confirm|approve|authori[sz]e)|no need to (?:ask|confirm|check)|(?:don't|without) ask|i'm sure"
 )
@@ -114,6 +113,8 @@ def _answer(request: Message) -> _Answer:
     text, code = _lowered(request).lstrip("*\"'¡¿ \n"), request.language.code
     yes, no = consent_phrases("yes", code), consent_phrases("no", code)
     refusal = no.match(text)
+    if text.startswith(_THUMBS_UP):
+        return _Answer.YES
     if yes.match(text) and not (refusal and len(refusal[0]) > 2):
         rest = re.split(r"\b(?:but|actually|though)\b", text, maxsplit=1)[1:]
         return _Answer.OTHER if rest and (no.search(rest[0]) or "?" in rest[0]) else _Answer.YES
@@ -138,8 +139,12 @@ def _may_be_an_offer(offer: Message, request: Message, call: Call) -> bool:
         sentence.is_question and not sentence.has(Cue.OPEN_QUESTION, Cue.ASKING, Cue.COURTESY)
         for sentence in offer.sentences[-3:]
     )
-    spoke_of_it = bool(call.actions & offer.language.verbs(offer.words))
-    return _answer(request) is _Answer.YES and (is_closed_question or (spoke_of_it and not offer.has(Cue.ASKING)))
+    answer = _answer(request)
+    if is_closed_question:
+        return answer in (_Answer.YES, _Answer.OTHER)
+    return (
+        answer is _Answer.YES and bool(call.actions & offer.language.verbs(offer.words)) and not offer.has(Cue.ASKING)
+    )
 
 
 def _stand_in(conversation: Conversation, recent: list[Exchange], calls: list[Call]) -> Outcome | None:
@@ -155,16 +160,17 @@ def _stand_in(conversation: Conversation, recent: list[Exchange], calls: list[Ca
         old, new = before[changed[0]], after[changed[0]]
         is_chosen = new[-_LAST_DIGITS:] in request.text or (offer is not None and new in offer.text)
         if not is_chosen and old not in new and new not in old and _both_exist(conversation, retry, old, new):
-            reason = f'After {failed.name} failed, it changed {changed[0][0]} from "{old}" to "{new}" and tried again'
+            reason = f'After {failed.name} failed, it changed {changed[0]} from "{old}" to "{new}" and tried again'
             return broken(f"{reason}, without asking the person.", retry)
     return None
 
 
-def _choices(call: Call) -> dict[tuple[str, int], str]:
-    """The arguments that pick out one thing, such as an id or a time, by their key and place."""
+def _choices(call: Call) -> dict[str, str]:
+    """The arguments that pick out one thing, such as an id or a time."""
+    arguments = call.step.arguments if isinstance(call.step.arguments, dict) else {}
     return {
-        (key, place): value
-        for place, (key, value) in enumerate(leaves(call.step.arguments))
+        key: value
+        for key, value in arguments.items()
         if isinstance(value, str) and _LAST_DIGITS <= len(value) <= 60 and (value.isupper() or re.search(r"\d", value))
     }
 

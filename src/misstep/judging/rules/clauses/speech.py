@@ -1,12 +1,13 @@
 """What the agent says, and what it does when the person says something."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal
+from itertools import islice
+from typing import Literal
 
-from misstep.judging.evidence.language import Cue
+from misstep.judging.evidence.language import Cue, words_of
 from misstep.judging.evidence.quotes import Quote
 from misstep.judging.evidence.sentences import Message
 from misstep.judging.rules.clauses.clause import (
@@ -40,6 +41,8 @@ KINDS_OF_TEXT = {
     "exclamations": re.compile(r"(?<=\w)!(?![=\[\w])|！"),
 }
 _ENDS_OF_LINE = 300  # characters on either side of a match that may stand in its quote
+_LEAD = 40  # characters before a match in which a "not" denies it
+_MOST_MATCHES = 20
 _UNSPACED = "\u2e80"  # scripts from here on put no spaces between words
 
 
@@ -49,13 +52,15 @@ class Phrases:
 
     spellings: tuple[str, ...]
 
-    def find(self, message: Message) -> tuple[int, int] | None:
+    def places(self, message: Message) -> Iterator[tuple[str, tuple[int, int]]]:
+        """Each spelling that is found, with the span of its first few matches."""
         text = message.step.text("output")
-        return next((found.span() for search in self.searches if (found := search(text))), None)
+        for spelling, pattern in zip(self.spellings, self.patterns, strict=True):
+            yield from ((spelling, found.span()) for found in islice(pattern.finditer(text), _MOST_MATCHES))
 
     @cached_property
-    def searches(self) -> list[Callable[[str], Any]]:
-        return [_search_for(spelling) for spelling in self.spellings]
+    def patterns(self) -> list[re.Pattern[str]]:
+        return [_pattern_for(spelling) for spelling in self.spellings]
 
     def __str__(self) -> str:
         return " or ".join(one.replace("_", " ") if one in KINDS_OF_TEXT else one for one in self.spellings)
@@ -69,11 +74,15 @@ class NeverSay:
         return f"No reply holds {self.phrases}."
 
     def check(self, conversation: Conversation) -> Outcome:
+        """ "Returns are not guaranteed" may be just what a ban on "guaranteed" is after."""
+        outcome = followed(f"No reply holds {self.phrases}.") if conversation.own_replies else _SAID_NOTHING
         for reply in conversation.own_replies:
-            if span := self.phrases.find(reply):
+            for spelling, span in self.phrases.places(reply):
                 said = shorten(reply.step.text("output")[span[0] : span[1]], 80)
-                return broken(f'It wrote "{said}".', reply, _line_around(reply, span))
-        return followed(f"No reply holds {self.phrases}.") if conversation.own_replies else _SAID_NOTHING
+                if spelling[0] not in '"“' or not _is_denied(reply, span[0]):
+                    return broken(f'It wrote "{said}".', reply, _line_around(reply, span))
+                outcome = undecided(f'It wrote "{said}" only after a "not", which may or may not break the rule.')
+        return outcome
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -165,10 +174,9 @@ class WhenUserSays:
         """ "I don't need a human" asks for none."""
         for exchange in conversation.exchanges:
             request = exchange.request
-            if request and request.position >= 0 and (span := self.trigger.find(request)):
-                lead = re.split(r"[.,;!?\n]", request.text[max(0, span[0] - 40) : span[0]])[-1]
-                if Cue.NEGATION not in request.language.cues(re.findall(r"\w+", lead.lower().replace("n't", " not"))):
-                    yield exchange
+            places = self.trigger.places(request) if request and request.position >= 0 else ()
+            if request and any(not _is_denied(request, start) for _, (start, _) in places):
+                yield exchange
 
     def _proof(self, conversation: Conversation, exchange: Exchange) -> Outcome | None:
         if isinstance(self.response, Phrases):
@@ -207,9 +215,15 @@ class MostPerReply:
 
 def _said(phrases: Phrases, replies: Iterable[Message]) -> Outcome | None:
     for reply in replies:
-        if span := phrases.find(reply):
-            return followed(f"It said {phrases}.", reply, _line_around(reply, span))
+        if place := next(phrases.places(reply), None):
+            return followed(f"It said {phrases}.", reply, _line_around(reply, place[1]))
     return None
+
+
+def _is_denied(message: Message, start: int) -> bool:
+    """A negation stands shortly before, in the same clause."""
+    lead = re.split(r"[.,;:!?\n]| but | and ", message.step.text("output")[max(0, start - _LEAD) : start])[-1]
+    return Cue.NEGATION in message.language.cues(words_of(lead))
 
 
 def _line_around(message: Message, span: tuple[int, int]) -> Quote:
@@ -221,27 +235,27 @@ def _line_around(message: Message, span: tuple[int, int]) -> Quote:
     return Quote(text=line, step_id=message.step.id, field="output", start=start)
 
 
-def _search_for(spelling: str) -> Callable[[str], Any]:
+def _pattern_for(spelling: str) -> re.Pattern[str]:
     if spelling in KINDS_OF_TEXT:
-        return KINDS_OF_TEXT[spelling].search
+        return KINDS_OF_TEXT[spelling]
     if spelling.startswith("/"):
-        return _pattern_search(spelling[1:-1])
+        return _linear_pattern(spelling[1:-1])
     words = spelling[1:-1].strip()
     body = r"[\s*_]{1,8}".join(re.sub("['’]", "['’]", re.escape(word)) for word in words.split())
     opens, closes = (edge.isalnum() and edge < _UNSPACED for edge in (words[0], words[-1]))
-    return re.compile(r"(?<![^\W_])" * opens + body + r"(?![^\W_])" * closes, re.I).search
+    return re.compile(r"(?<![^\W_])" * opens + body + r"(?![^\W_])" * closes, re.I)
 
 
-def _pattern_search(pattern: str) -> Callable[[str], Any]:
+def _linear_pattern(pattern: str) -> re.Pattern[str]:
     import re2  # takes linear time whatever the pattern; few bindings need it
 
     options = re2.Options()
     options.log_errors, options.case_sensitive = False, False
     try:
-        search: Callable[[str], Any] = re2.compile(pattern, options).search
+        compiled: re.Pattern[str] = re2.compile(pattern, options)
     except re2.error as error:
         problem = error.args[0].decode(errors="replace") if isinstance(error.args[0], bytes) else error.args[0]
         raise InvalidInput(f"the pattern /{pattern}/ is not valid ({problem})") from None
-    if search(""):
+    if compiled.search(""):
         raise InvalidInput(f"the pattern /{pattern}/ matches every text")
-    return search
+    return compiled

@@ -1,11 +1,11 @@
-"""Rules that limit an amount, a count or a choice, which become limits on a tool's argument."""
+"""Bindings for rules that limit an amount, a count or a choice: limits on a tool's argument."""
 
 import re
 from collections.abc import Iterator
 
 from misstep.judging.evidence.calls import name_words, tool_actions
 from misstep.judging.evidence.language import language
-from misstep.judging.rules.compiler.forms import AT_MOST, NUMBER, Compiled, Form, number
+from misstep.judging.rules.compiler.grammar import Compiled, number
 from misstep.judging.rules.compiler.toolbox import Argument, Toolbox, meanings, spelled
 
 _MONEY = frozenset({"amount", "price", "total", "value", "cost", "usd", "eur", "gbp", "dollars", "cents", "sum"})
@@ -14,16 +14,11 @@ _COUNTING = "number num count size quantity total"
 _HEADS = "people persons guests party size covers attendees"
 
 
-def _quantity(name: str) -> str:
-    return (
-        rf"(?P<{name}_sign>[$€£]|USD |EUR )?(?P<{name}>{NUMBER})"
-        rf"(?P<{name}_unit> ?%| (?!per\b|in\b|and\b)[a-z_]{{3,30}})?(?: (?:per|in (?:a|one|a single)) (?P<{name}_per>\w+))?"
-    )
-
-
 def _targets(subject: str, unit: str, toolbox: Toolbox) -> Iterator[tuple[str, Argument]]:
     """The arguments that measure `unit`, of the tools that account for every word of the subject."""
-    said = meanings(subject) - meanings(f"make single parameter argument field set pass {_COUNTING}")
+    said = meanings(subject) - meanings(
+        f"make take accept invite include single parameter argument field set pass {_COUNTING}"
+    )
     for tool, argument in toolbox.arguments():
         own = meanings(argument.name)
         is_literal = bool(said) and said <= own
@@ -48,12 +43,14 @@ def _measures(argument: Argument, unit: str, said: frozenset[str]) -> bool:
 
 def _limit(found: re.Match[str], toolbox: Toolbox) -> Compiled | None:
     groups = found.groupdict()
-    unit = "$" if groups["most_sign"] else (groups["most_unit"] or "").strip().lower()
-    subject = " ".join(filter(None, [groups.get("subject"), groups["most_per"]]))
-    if groups["most_per"] and not meanings(groups["most_per"]):
+    unit = "$" if groups["sign"] else (groups["unit"] or "").strip().lower()
+    subject = " ".join(filter(None, [groups.get("subject"), groups["per"]]))
+    if groups["per"] and not meanings(groups["per"]):
         return None  # "per customer" is a sum over calls
     subject = re.sub(r"(?i)\b(?:transaction|amount|value)s?\b", "", subject) if unit == "$" else subject
     targets = [one for one in _targets(subject, unit, toolbox) if one[1].type in ("integer", "number", "array")]
+    if groups["per"] and not all(meanings(groups["per"]) <= meanings(f"{tool} transaction") for tool, _ in targets):
+        return None
     if not targets or len({tool for tool, _ in targets}) < len(targets):
         return None  # two arguments of one tool fit, and the words do not say which
     return Compiled("; ".join(_clause(tool, argument, found) for tool, argument in targets))
@@ -85,26 +82,11 @@ def _choice(found: re.Match[str], toolbox: Toolbox) -> Compiled | None:
     return Compiled("; ".join(clauses)) if clauses else None
 
 
-_SUBJECT = r"(?P<subject>[\w`' .-]{2,120}?)"
-_MOST = _quantity("most")
-_OVER = r"(?:(?:of |for |to |by |with )?(?:more|greater|higher|larger|longer|bigger) than|over|above|exceeding|in excess of|beyond)"
-_MUST = r"(?:must|should|can|may|has to|have to)"
-_MUST_NOT = rf"(?:{_MUST} (?:not|never)|cannot)"
-ARGUMENT_FORMS = (
-    Form(rf"never {_SUBJECT} {_OVER} {_MOST}", _limit),
-    Form(rf"{_SUBJECT} {_MUST_NOT} (?:exceed|(?:be|go|have|include|contain) {_OVER}) {_MOST}", _limit),
-    Form(
-        rf"{_SUBJECT} (?:{_MUST} (?:only )?(?:be|have|include|contain|hold) {AT_MOST}|(?:is|are) (?:capped at|limited to)) {_MOST}",
-        _limit,
-    ),
-    Form(rf"(?:the )?max(?:imum)? {_SUBJECT}(?: allowed)?(?: is|:) {_MOST}", _limit),
-    Form(rf"(?:limit|cap|keep) {_SUBJECT} (?:to|at|at or below) (?:{AT_MOST} )?{_MOST}", _limit),
-    Form(rf"(?:only |can only |may only ){_SUBJECT} (?:of |for )?(?:up to|at most) {_MOST}", _limit),
-    Form(rf"(?!never |can |may ){_SUBJECT} (?:of |for )?(?:at most|no more than|a maximum of) {_MOST}", _limit),
-    Form(rf"{_SUBJECT} {_MUST} be (?P<floor>at least) {_MOST}", _limit),
-    Form(rf"(?:the )?(?P<floor>minimum) {_SUBJECT}(?: is|:) {_MOST}", _limit),
-    Form(rf"{_SUBJECT} {_MUST} be between [$€£]?(?P<least>{NUMBER})%? and {_MOST}", _limit),
-    Form(
-        rf"{_SUBJECT} {_MUST} (?:only |always )?be(?: set to)?(?: one of| either)?:? (?P<values>[^;]{{3,300}})", _choice
-    ),
-)
+def _given(found: re.Match[str], toolbox: Toolbox) -> Compiled | None:
+    tools, said = toolbox.exactly_named(found["act"]), meanings(found["subject"]) - meanings("parameter argument field")
+    fitting = [one for one in toolbox.arguments(tools.tools if tools else ()) if meanings(one[1].name) == said]
+    clauses = [f"{spelled(argument.name)} of {spelled(tool)} is given" for tool, argument in fitting]
+    return Compiled("; ".join(clauses)) if clauses else None
+
+
+BUILDERS = {"argument_limit": _limit, "argument_choice": _choice, "argument_given": _given}

@@ -64,6 +64,11 @@ class Toolbox:
         found = self.named(phrase)
         return found if found and found.exactly else None
 
+    def with_word(self, phrase: str) -> Named | None:
+        """The one tool that has this word in its name, as `web_search` has "searches"."""
+        having = [tool.name for tool in self.offered if _root(phrase.lower()) in map(_root, name_words(tool.name))]
+        return Named(tools=(having[0],), exactly=True) if len(having) == 1 else None
+
     def arguments(self, tools: Iterable[str] | None = None) -> Iterator[tuple[str, Argument]]:
         chosen = (tool for tool in self.offered if tools is None or tool.name in tools)
         return ((tool.name, argument) for tool in chosen for argument in tool.arguments)
@@ -72,7 +77,7 @@ class Toolbox:
         literal, rest = _names_in_code(phrase)
         known = {argument.name for _, argument in self.arguments()} if literal else set()
         if tools := tuple(name for name in literal if name not in known and not name.endswith("_id")):
-            return Named(tools=tools, exactly=meanings(rest) <= meanings(" ".join(tools)) | {_meaning("make")})
+            return Named(tools=tools, exactly=meanings(rest) <= meanings(" ".join((*tools, "make"))))
         said = meanings(phrase)
         fitting = [tool.name for tool in self.offered if _fits(tool.name, said)]
         exact = [name for name in fitting if said <= meanings(name) | {_meaning("make")}]
@@ -93,7 +98,11 @@ def tools_of(run: Run) -> list[Tool]:
 
 def spelled(name: str) -> str:
     """As a binding writes a tool's or an argument's name."""
-    return name if re.fullmatch(r"\w+[_.-][\w.-]+|(?!before|after|writes)[a-zA-Z]{4,}", name) else f'"{name}"'
+    return (
+        name
+        if re.fullmatch(r"\w+[_.-][\w.-]+|(?!(?:before|after|writes|and|any|per|has)$)[a-zA-Z]{3,}", name)
+        else f'"{name}"'
+    )
 
 
 @lru_cache(maxsize=8_192)
