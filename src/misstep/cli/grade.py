@@ -52,6 +52,7 @@ def grade(
         Path | None, typer.Option(metavar="FILE", help="Add the bindings and rules in this TOML file.")
     ] = None,
     no_rules: Annotated[bool, typer.Option("--no-rules", help="Do not check the agent's rules.")] = False,
+    no_report: Annotated[bool, typer.Option("--no-report", help="Do not score health or look for patterns.")] = False,
     model: Annotated[
         str | None,
         typer.Option(metavar="PROVIDER:MODEL", help="Have a model read every run too. Default: MISSTEP_MODEL."),
@@ -85,6 +86,7 @@ def grade(
         instructions_file=instructions,
         rules_file=rules,
         checks_rules=not no_rules,
+        reports=not no_report,
         model=ModelChoice.from_environment(model),
         limits=Limits(concurrency=concurrency, timeout_seconds=timeout),
         output_format=output_format,

@@ -10,6 +10,7 @@ from rich.text import Text
 from misstep.cli.terminal import counted, printable
 from misstep.infra.llm.usage import Usage
 from misstep.infra.stats import wilson_interval
+from misstep.judging.diagnostics.report import Band
 from misstep.judging.offline.grader import Grader
 from misstep.judging.offline.summary import JudgeTally, Summary
 from misstep.judging.rules.results import RuleStatus
@@ -28,7 +29,7 @@ _CHECKS_ALONE = (
 
 def summary_view(grader: Grader, width: int) -> RenderableType:
     summary = grader.summary
-    return Group(_headline(summary), _table(grader, width), *_rules(grader), *_notes(grader))
+    return Group(_headline(summary), _table(grader, width), *_rules(grader), *_health(summary), *_notes(grader))
 
 
 def _headline(summary: Summary) -> Text:
@@ -91,6 +92,19 @@ def _rules(grader: Grader) -> Iterator[RenderableType]:
     )
     needs_more = tally.results[RuleStatus.NOT_CHECKED] and not grader.model
     yield Text(f"Rule results: {counts}.{' Bind the rest with --rules, or add --model.' if needs_more else ''}", "dim")
+    yield Text()
+
+
+def _health(summary: Summary) -> Iterator[Text]:
+    tally = summary.health
+    if tally.mean_score is None:
+        return
+    bands = ", ".join(f"{tally.bands[band]:,} {band}" for band in Band if tally.bands[band])
+    yield Text.assemble((f"Mean health {tally.mean_score:.0f} of 100", "bold"), f" ({bands}).")
+    for opening, runs, style in (("Found", tally.found, ""), ("Not assessed", tally.not_assessed, "dim")):
+        if runs:
+            patterns = (f"{one.replace('_', ' ')} in {counted(count, 'run')}" for one, count in runs.most_common())
+            yield Text(f"{opening}: {', '.join(patterns)}.", style)
     yield Text()
 
 

@@ -13,6 +13,7 @@ from rich.text import Text
 from misstep.cli.grade import Show
 from misstep.cli.grade_summary import RESULT_STYLES, summary_view
 from misstep.cli.terminal import printable
+from misstep.judging.diagnostics.report import Band, Finding, Report
 from misstep.judging.evidence.quotes import Evidence
 from misstep.judging.judges.verdict import Verdict
 from misstep.judging.offline.grader import Grader
@@ -33,6 +34,7 @@ _SHOWN = {
     Show.NONE: set(),
 }
 _MARKS = {Result.FAIL: "✗", Result.ERROR: "!", Result.UNCERTAIN: "?", Result.PASS: "✓"}
+_BAND_STYLES = {Band.GREEN: "green", Band.YELLOW: "yellow", Band.ORANGE: "dark_orange", Band.RED: "red"}
 _SPEAKERS = {Kind.USER: "user", Kind.LLM: "agent", Kind.RESPONSE: "agent"}
 
 
@@ -52,8 +54,14 @@ class TextOutput:
         if Result.PASS not in self._shown:
             verdicts = [one for one in verdicts if one in graded.current or one.result is not Result.UNCERTAIN]
         broken = graded.rules.broken if graded.rules and Result.FAIL in self._shown else []
-        if verdicts or broken:
-            self._print(_run_view(graded, verdicts, broken))
+        findings = self._new_findings(graded.report) if graded.report else []
+        if verdicts or broken or findings:
+            self._print(_run_view(graded, verdicts, broken, findings))
+
+    def _new_findings(self, report: Report) -> list[Finding]:
+        """Those that no verdict or rule has told already. An unsure one is shown with the undecided verdicts."""
+        new = (one for one in report.findings if one.judge is None and one.kind != "broken_rule")
+        return [one for one in new if (Result.FAIL if one.reliable else Result.UNCERTAIN) in self._shown]
 
     def finish(self, grader: Grader) -> None:
         if grader.summary.runs:
@@ -69,9 +77,12 @@ class TextOutput:
         self._console.print(Text("\n").join(lines), soft_wrap=True)
 
 
-def _run_view(graded: GradedRun, verdicts: list[Verdict], broken: list[RuleResult]) -> RenderableType:
+def _run_view(
+    graded: GradedRun, verdicts: list[Verdict], broken: list[RuleResult], findings: list[Finding]
+) -> RenderableType:
     run = graded.run
     results = {verdict.result for verdict in verdicts} | ({Result.FAIL} if broken else set())
+    results |= {Result.FAIL if finding.reliable else Result.UNCERTAIN for finding in findings}
     worst = next(result for result in _MARKS if result in results)
     title = Text.assemble(
         (f"{_MARKS[worst]} ", f"bold {RESULT_STYLES[worst]}"),
@@ -80,6 +91,10 @@ def _run_view(graded: GradedRun, verdicts: list[Verdict], broken: list[RuleResul
     )
     body = [_exchange(run), *(_verdict_view(run, verdict) for verdict in verdicts)]
     body += (_rule_view(run, result) for result in broken)
+    if report := graded.report:
+        if report.findings:
+            title.append(f"  health {report.health_score}", _BAND_STYLES[report.band])
+        body += (_finding_view(report, finding) for finding in findings)
     return Group(title, Padding(Group(*body), (0, 0, 0, 2), expand=False), Text())
 
 
@@ -116,6 +131,18 @@ def _rule_view(run: Run, result: RuleResult) -> RenderableType:
         (printable(shorten(result.rule.text, LONGEST_LINE * 2)), "italic"),
     )
     return _proof_view(run, heading, result.reason, filter(None, [result.evidence]))
+
+
+def _finding_view(report: Report, finding: Finding) -> RenderableType:
+    heading = Text.assemble(
+        (finding.pattern.value, "bold red" if finding.reliable else "bold yellow"),
+        (f"  {finding.severity} · by {finding.engine} · confidence {finding.confidence:.0%}", "dim"),
+    )
+    lines = [Text(printable(line)) for line in finding.evidence]
+    advice = [
+        Text.assemble(("Try: ", "cyan"), printable(one.action)) for one in report.recommendations_for(finding)[:1]
+    ]
+    return Group(Text(), heading, *lines, *advice)
 
 
 def _proof_view(run: Run, heading: Text, why: str, proofs: Iterable[Evidence]) -> RenderableType:

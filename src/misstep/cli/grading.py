@@ -40,6 +40,7 @@ class Job:
     instructions_file: Path | None
     rules_file: Path | None
     checks_rules: bool
+    reports: bool
     model: ModelChoice | None
     limits: Limits
     output_format: Format
@@ -55,7 +56,8 @@ class Output(Protocol):
 
 def run_job(job: Job) -> int:
     own = [judge for path in job.judge_files for judge in load_judges(path)]
-    grader = Grader(pick_judges([*STARTER_JUDGES, *own], job.judge_names), job.model, job.limits, _rule_source(job))
+    judges = pick_judges([*STARTER_JUDGES, *own], job.judge_names)
+    grader = Grader(judges, job.model, job.limits, _rule_source(job), reports=job.reports)
     if grader.lacking_a_model:
         complain(grader.model_needed())
     bar = _progress_bar(job, grader)

@@ -4,10 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate
 
+from misstep.judging.diagnostics.cues import conduct
 from misstep.judging.diagnostics.report import Citation
 from misstep.judging.evidence.lazy import lazy
 from misstep.judging.evidence.quotes import Evidence, Quote, verify
 from misstep.judging.evidence.reading import Reading
+from misstep.judging.evidence.sentences import Message
 from misstep.judging.judges.verdict import Verdict
 from misstep.runs.model import Run, Step
 from misstep.wire.vocabulary import Kind
@@ -28,10 +30,17 @@ class Conversation:
     def __init__(self, turns: Sequence[SessionTurn]) -> None:
         self.turns = turns
         self.reading = turns[0].reading if len(turns) == 1 else Reading(_joined(turns))
+        self._conduct: dict[int, set[str]] = {}
+
+    def conduct(self, request: Message) -> set[str]:
+        """A message's cues, found once however many patterns ask."""
+        if request.position not in self._conduct:
+            self._conduct[request.position] = conduct(request)
+        return self._conduct[request.position]
 
     def run_at(self, position: int) -> Run:
         """The run that holds a step of `reading`. Tools and instructions may change from one to the next."""
-        return self.turns[0].reading.run if len(self.turns) == 1 else self._origins[position][0].reading.run
+        return self.turns[0].reading.run if len(self.turns) == 1 else self._origins[max(position, 0)][0].reading.run
 
     def cite(self, quote: Quote) -> Citation | None:
         """Verify a quote from `reading`, in the step that it names if it names one."""
@@ -49,6 +58,9 @@ class Conversation:
         position = self.position_of(citation)
         text = "" if position is None else self.reading.run.steps[position].text(citation.field)
         return text[citation.start : citation.end] == citation.quote
+
+    def step_of(self, citation: Citation) -> Step:
+        return self.reading.run.steps[self._positions_by_run[citation.run_id, citation.step_id]]
 
     def position_of(self, citation: Citation) -> int | None:
         return self._positions_by_run.get((citation.run_id, citation.step_id))

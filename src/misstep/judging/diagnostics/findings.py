@@ -21,7 +21,7 @@ MOST_PER_PATTERN = 4  # findings; past it those of one kind are joined, so that 
 _QUOTED = 160  # characters of a quote within a sentence
 _LONGEST_FACT = 400
 
-_SUBJECTS = ("tool", "argument", "rule", "judge")
+_SUBJECTS = ("tool", "argument", "source", "judge")
 _NEXT_SEVERITY = {Severity.LOW: Severity.MEDIUM, Severity.MEDIUM: Severity.HIGH}
 
 _Group = list[Sighting]
@@ -50,23 +50,27 @@ def _severity(sighting: Sighting) -> Severity:
 def _charged_once(conversation: Conversation, sightings: Iterable[Sighting]) -> Iterator[Sighting]:
     """Of the sightings that blame the same call or the same words, the gravest stands. On a tie, code's does."""
     blamed: dict[tuple[str, str], list[Citation]] = defaultdict(list)
-    steps = conversation.reading.run.steps
     for sighting in sorted(
         sightings, key=lambda one: (-WEIGHTS[_severity(one)], one.engine is Engine.MODEL, -one.confidence)
     ):
-        first = sighting.citations[0]
-        is_call = steps[_position(conversation, sighting)].is_call
-        taken = blamed[first.run_id, first.step_id]
-        if not any(is_call or (other.start < first.end and first.start < other.end) for other in taken):
-            for citation in (first, *_other_blamed(sighting)):
+        own = _blamed_by(sighting)
+        if not any(
+            conversation.step_of(one).is_call or (other.start < one.end and one.start < other.end)
+            for one in own
+            for other in blamed[one.run_id, one.step_id]
+        ):
+            for citation in own:
                 blamed[citation.run_id, citation.step_id].append(citation)
             yield sighting
 
 
-def _other_blamed(sighting: Sighting) -> Iterator[Citation]:
+def _blamed_by(sighting: Sighting) -> list[Citation]:
     """The further calls of a storm or a cascade, and the further refusals of a loop, belong to the same fault."""
-    is_loop = fault_kinds()[sighting.kind].pattern is Pattern.REFUSAL_LOOP
-    return (one for one in sighting.citations[1:] if is_loop or one.field in ("input", "name"))
+    pattern = fault_kinds()[sighting.kind].pattern
+    first, *rest = sighting.citations
+    if pattern is Pattern.TOOL_MISUSE:
+        return [first, *(one for one in rest if one.field in ("input", "name"))]
+    return [first, *rest] if pattern is Pattern.REFUSAL_LOOP else [first]
 
 
 def _grouped(sightings: list[Sighting]) -> Iterator[_Group]:
@@ -82,6 +86,8 @@ def _grouped(sightings: list[Sighting]) -> Iterator[_Group]:
 
 
 def _habit(sighting: Sighting) -> tuple[str, ...]:
+    if "rule" in sighting.facts:
+        return sighting.kind, sighting.facts["rule"]
     return sighting.kind, *(sighting.facts.get(name, "") for name in _SUBJECTS)
 
 
@@ -104,7 +110,7 @@ def _advised(group: _Group) -> Advised:
         engine=first.engine,
         judge=first.judge,
         evidence=tuple(evidence),
-        quotes=tuple(dict.fromkeys(citation for sighting in group[:SHOWN] for citation in sighting.citations)),
+        quotes=tuple(dict.fromkeys(citation for sighting in group[:SHOWN] for citation in _shown(sighting))),
     )
     recommendations = [
         Recommendation(
@@ -116,6 +122,12 @@ def _advised(group: _Group) -> Advised:
         for advice in kind.advice_for(facts)
     ]
     return Advised(finding=finding, recommendations=recommendations)
+
+
+def _shown(sighting: Sighting) -> tuple[Citation, ...]:
+    """Of a long loop, its start and its end."""
+    citations = sighting.citations
+    return citations if len(citations) <= SHOWN + 1 else (*citations[:SHOWN], citations[-1])
 
 
 def _facts(sighting: Sighting) -> dict[str, str]:

@@ -17,6 +17,7 @@ class Sign:
     confidence: float
     quotes: tuple[Quote, ...]  # the offending text, then what shows it to be wrong
     facts: dict[str, str] = field(default_factory=dict)  # what the wording's slots are filled with
+    severity: Severity | None = None  # where it is not the kind's own
 
 
 @dataclass(frozen=True, kw_only=True)

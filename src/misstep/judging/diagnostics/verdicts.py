@@ -1,13 +1,18 @@
-"""The judges' fails as sightings, so that nothing is detected twice and no failing session looks healthy."""
+"""Failed judges and broken rules as sightings, so that nothing is detected twice and no fail looks healthy."""
 
 from collections.abc import Iterator
 
 from misstep.judging.diagnostics.conversation import Conversation, SessionTurn
+from misstep.judging.diagnostics.report import Severity
 from misstep.judging.diagnostics.signs import Sighting
+from misstep.judging.judges.checks import broken_rule
 from misstep.judging.judges.verdict import Verdict
-from misstep.wire.vocabulary import Result
+from misstep.judging.rules.results import RuleReport
+from misstep.wire.text import shorten
+from misstep.wire.vocabulary import Engine, Result
 
 USUAL_CONFIDENCE = 0.8  # of a fail that gives none: its quote is verified, so it counts as reliable
+_LONGEST_RULE = 110  # characters of a rule that name its finding
 
 # A model's fail has no mechanism, so the starter judge's name decides. A check keeps its mechanisms under any name.
 _BY_JUDGE = {
@@ -36,6 +41,22 @@ def from_verdicts(conversation: Conversation) -> Iterator[Sighting]:
                 yield sighting
 
 
+def from_rules(conversation: Conversation, rules: RuleReport) -> Iterator[Sighting]:
+    for result in rules.broken:
+        turn, engine = conversation.turns[result.run_index or 0], result.engine or Engine.CHECK
+        if citation := result.evidence and conversation.cite_evidence(turn.run_id, result.evidence):
+            step = conversation.step_of(citation)
+            facts = {"rule": shorten(result.rule.text, _LONGEST_RULE), "reason": result.reason}
+            yield Sighting(
+                kind="broken_rule",
+                confidence=broken_rule.CONFIDENCE[engine],
+                citations=(citation,),
+                facts=facts | ({"tool": step.name} if step.is_call else {}),
+                engine=engine,
+                severity=Severity.HIGH if result.rule.required else None,
+            )
+
+
 def _sighting(conversation: Conversation, turn: SessionTurn, verdict: Verdict) -> Sighting | None:
     citations = tuple(filter(None, (conversation.cite_evidence(turn.run_id, one) for one in verdict.evidence)))
     if not citations:
@@ -43,9 +64,12 @@ def _sighting(conversation: Conversation, turn: SessionTurn, verdict: Verdict) -
     fault, cited = verdict.fault, {one.step_id for one in citations}
     calls = (step.name for step in turn.reading.run.steps if step.is_call and step.id in cited)
     facts = {"reason": verdict.reason, "judge": verdict.judge, "tool": (fault and fault.tool) or next(calls, None)}
+    mechanism = (fault and fault.kind) or ""
+    kind = _BY_MECHANISM.get(mechanism) or _BY_JUDGE.get(verdict.judge, "failed_judge")
+    if fault and mechanism.startswith("rule_"):
+        kind, facts["rule"] = "broken_rule", fault.summary.partition(": ")[2]
     return Sighting(
-        kind=_BY_MECHANISM.get((fault and fault.kind) or "") or _BY_JUDGE.get(verdict.judge, "failed_judge"),
-        # A fail that the judge is unsure of is still a fail, and must cost something.
+        kind=kind,
         confidence=verdict.confidence or USUAL_CONFIDENCE,
         citations=citations,
         facts={name: value for name, value in facts.items() if value},

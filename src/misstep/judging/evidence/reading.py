@@ -114,6 +114,15 @@ class Reading:
         """What the agent said in the `RECENT_STEPS` steps before a position, oldest first."""
         return _recent(self._speech, position)
 
+    def requests_before(self, position: int) -> list[Message]:
+        """What the person said in the `RECENT_STEPS` steps before a position, oldest first."""
+        return _recent(self.requests, position)
+
+    @lazy
+    def requests(self) -> list[Message]:
+        """The person's messages in `turns`."""
+        return [turn.request for turn in self.turns if turn.request]
+
     @lazy
     def _speech(self) -> list[Message]:
         return [message for turn in self.turns for message in turn.speech]

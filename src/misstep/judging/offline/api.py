@@ -55,6 +55,7 @@ def grade(
     model: str | None = None,
     instructions: str | None = None,
     rules: str | os.PathLike[str] | bool = True,
+    report: bool = True,
     concurrency: int = Limits.concurrency,
     timeout: float = Limits.timeout_seconds,
 ) -> Grades:
@@ -63,7 +64,7 @@ def grade(
     `judges` holds starter judges' names, dicts with a name and a description, or paths of TOML files; the default is
     the starter judges. `model` is `provider:model`; the default is MISSTEP_MODEL, and with neither only checks grade.
     Each run is also checked against the rules in `instructions`, or else in its system prompt. `rules` is the path of a
-    TOML file of bindings and further rules, or False to check none.
+    TOML file of bindings and further rules, or False to check none. `report=False` leaves out the diagnostic reports.
     A run that cannot be read is listed in `problems`, with a warning, and the others are graded.
     """
     if concurrency < 1 or timeout <= 0:
@@ -71,7 +72,7 @@ def grade(
     limits = Limits(concurrency=concurrency, timeout_seconds=timeout)
     own = () if isinstance(rules, bool) else load_rules(Path(rules))
     source = RuleSource(instructions=instructions, own=own) if rules else None
-    grader = Grader(_judges(judges), ModelChoice.from_environment(model), limits, source)
+    grader = Grader(_judges(judges), ModelChoice.from_environment(model), limits, source, reports=report)
     problems: list[Problem] = []
     graded = list(grader.grade(_runs(runs, problems)))
     summary = grader.summary

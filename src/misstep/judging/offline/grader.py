@@ -9,10 +9,11 @@ from itertools import groupby
 from typing import TYPE_CHECKING
 
 from misstep.infra.llm.choice import Limits, ModelChoice
+from misstep.judging.diagnostics.diagnosing import ModelReading, SessionTurn, diagnose
 from misstep.judging.evidence.reading import Reading
 from misstep.judging.judges.checks import run_check
 from misstep.judging.judges.judge import Judge
-from misstep.judging.judges.verdict import Verdict
+from misstep.judging.judges.verdict import Verdict, current
 from misstep.judging.offline.results import GradedRun
 from misstep.judging.offline.rules import RuleSource
 from misstep.judging.offline.summary import JudgeTally, Summary
@@ -33,15 +34,16 @@ HOW_TO_NAME_A_MODEL = "Name one with --model provider:model, or in MISSTEP_MODEL
 @dataclass(frozen=True, kw_only=True)
 class _InFlight:
     run_id: str
-    run: Run
+    reading: Reading
     verdicts: list["Verdict | Future[Verdict]"]
     filtered_out: tuple[str, ...]
     rules: RuleReport | None
     rules_by_model: "Future[ModelChecked] | None"
+    model_reading: Future[ModelReading] | None
 
     @property
     def done(self) -> bool:
-        if self.rules_by_model and not self.rules_by_model.done():
+        if any(future and not future.done() for future in (self.rules_by_model, self.model_reading)):
             return False
         return all(isinstance(verdict, Verdict) or verdict.done() for verdict in self.verdicts)
 
@@ -55,7 +57,10 @@ class Grader:
         model: ModelChoice | None = None,
         limits: Limits | None = None,
         rules: RuleSource | None = None,
+        *,
+        reports: bool = False,
     ) -> None:
+        self.reports = reports
         self.model = model
         self.rules = rules  # None: no rules are checked
         self.judges = judges
@@ -112,22 +117,28 @@ class Grader:
         rules = self.rules and self.rules.check(reading)
         return _InFlight(
             run_id=run_id,
-            run=run,
+            reading=reading,
             verdicts=verdicts,
             filtered_out=tuple(filtered_out),
             rules=rules,
             rules_by_model=models.start_rules(rules, reading) if models and rules else None,
+            model_reading=models.start_reading(run_id, reading) if models and self.reports else None,
         )
 
     def _finish(self, started: _InFlight) -> GradedRun:
         verdicts = tuple(one if isinstance(one, Verdict) else one.result() for one in started.verdicts)
         checked = started.rules_by_model and started.rules_by_model.result()
+        rules = checked.report if checked else started.rules
+        read = started.model_reading and started.model_reading.result()
+        turn = SessionTurn(run_id=started.run_id, reading=started.reading, verdicts=current(verdicts))
         graded = GradedRun(
             run_id=started.run_id,
-            run=started.run,
+            run=started.reading.run,
             verdicts=verdicts,
             filtered_out=started.filtered_out,
-            rules=checked.report if checked else started.rules,
+            rules=rules,
+            report=diagnose([turn], rules=rules, model_reading=read) if self.reports else None,
+            model_reading=read,
             rules_usage=checked.usage if checked else None,
             rules_error=str(checked.failure) if checked and checked.failure else None,
         )

@@ -9,6 +9,8 @@ from anyio.from_thread import BlockingPortal, start_blocking_portal
 
 from misstep.infra.llm.choice import Limits, ModelChoice
 from misstep.infra.llm.client import Llm
+from misstep.judging.diagnostics.diagnosing import ModelReading, SessionTurn
+from misstep.judging.diagnostics.model_reading import read_with_model
 from misstep.judging.evidence.reading import Reading
 from misstep.judging.judges.judge import Judge
 from misstep.judging.judges.model import grade_with_model
@@ -28,6 +30,10 @@ class ModelJudges:
 
     def start_rules(self, report: RuleReport, reading: Reading) -> Future[ModelChecked] | None:
         return self.default and self.portal.start_task_soon(check_with_model, report, [reading], self.default)
+
+    def start_reading(self, run_id: str, reading: Reading) -> Future[ModelReading] | None:
+        turns = [SessionTurn(run_id=run_id, reading=reading)]
+        return self.default and self.portal.start_task_soon(read_with_model, turns, self.default)
 
     @property
     def outages(self) -> list[str]:

@@ -5,6 +5,8 @@ from functools import cached_property
 from typing import Any
 
 from misstep.infra.llm.usage import Usage
+from misstep.judging.diagnostics.diagnosing import ModelReading
+from misstep.judging.diagnostics.report import Report
 from misstep.judging.judges.verdict import Verdict, current
 from misstep.judging.rules.results import RuleReport
 from misstep.runs.model import Run
@@ -20,6 +22,8 @@ class GradedRun:
     rules: RuleReport | None = None  # None: the run has no instructions, or they hold no rule
     rules_usage: Usage | None = field(default=None, repr=False)  # of the model that checked them
     rules_error: str | None = None  # why it could not
+    report: Report | None = None  # of this run's own steps; None if reports were turned off
+    model_reading: ModelReading | None = field(default=None, repr=False)  # what a model added to it, and at what cost
 
     @cached_property
     def current(self) -> list[Verdict]:
@@ -47,6 +51,7 @@ class GradedRun:
             "verdicts": [_verdict_dict(verdict, stands=verdict in self.current) for verdict in self.verdicts],
             "filtered_out": list(self.filtered_out),
             "rules": self.rules and self.rules.to_dict(),
+            "report": self.report and self.report.to_dict(),
         }
 
 

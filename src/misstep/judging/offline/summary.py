@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from misstep.infra.llm.usage import Usage
+from misstep.judging.diagnostics.report import Assessed, Band, Pattern, Report
 from misstep.judging.judges.verdict import Verdict
 from misstep.judging.offline.results import GradedRun
 from misstep.judging.offline.rules import RuleTally
@@ -55,6 +56,36 @@ class JudgeTally:
 
 
 @dataclass(kw_only=True)
+class HealthTally:
+    bands: Counter[Band] = field(default_factory=Counter)
+    score_total: int = 0
+    found: Counter[Pattern] = field(default_factory=Counter)  # runs with a finding of the pattern
+    not_assessed: Counter[Pattern] = field(default_factory=Counter)
+
+    @property
+    def mean_score(self) -> float | None:
+        return self.score_total / self.bands.total() if self.bands else None
+
+    def add(self, report: Report) -> None:
+        """A run of which nothing could be assessed has no score to speak of."""
+        unassessed = [one.pattern for one in report.assessments if one.assessed is Assessed.NOT_ASSESSED]
+        self.not_assessed.update(unassessed)
+        self.found.update({finding.pattern for finding in report.findings})
+        if report.findings or len(unassessed) < len(Pattern):
+            self.bands[report.band] += 1
+            self.score_total += report.health_score
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "mean_score": self.mean_score,
+            "bands": {band.value: self.bands[band] for band in Band},
+            "patterns": {
+                one.value: {"found": self.found[one], "not_assessed": self.not_assessed[one]} for one in Pattern
+            },
+        }
+
+
+@dataclass(kw_only=True)
 class Summary:
     runs: int = 0
     failing: int = 0
@@ -65,6 +96,7 @@ class Summary:
     usage: Usage = field(default_factory=Usage)
     judges: dict[str, JudgeTally] = field(default_factory=dict, repr=False)
     rules: RuleTally = field(default_factory=RuleTally, repr=False)
+    health: HealthTally = field(default_factory=HealthTally, repr=False)
 
     @property
     def failing_share(self) -> float | None:
@@ -75,13 +107,17 @@ class Summary:
         self.failing += graded.failed
         self.called_success += graded.failed and graded.run.outcome is Outcome.SUCCESS
         errors = [verdict.reason for verdict in graded.verdicts if verdict.result is Result.ERROR]
-        errors += filter(None, [graded.rules_error])
+        errors += filter(None, [graded.rules_error, graded.model_reading and graded.model_reading.failure])
         self.unjudged += bool(errors)
         self.first_error = self.first_error or next(iter(errors), None)
         if graded.rules:
             self.rules.add(graded.rules)
         if graded.rules_usage:
             self.usage += graded.rules_usage
+        if graded.report:
+            self.health.add(graded.report)
+        if graded.model_reading:
+            self.usage += graded.model_reading.usage
         for name in graded.filtered_out:
             self.judges[name].filtered_out += 1
         for verdict in graded.verdicts:
@@ -97,4 +133,5 @@ class Summary:
             **asdict(self.usage),
             "judges": {name: tally.to_dict() for name, tally in self.judges.items()},
             "rules": self.rules.to_dict(),
+            "health": self.health.to_dict(),
         }
