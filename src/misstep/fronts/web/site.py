@@ -15,6 +15,7 @@ from misstep.fronts.web.pages import (
     automations,
     behaviors,
     delivery,
+    exports,
     fixes,
     home,
     incidents,
@@ -38,6 +39,7 @@ from misstep.fronts.web.pages import (
     settings,
     sign_in,
     suites,
+    test_runs,
 )
 from misstep.infra.installation import Installation
 
@@ -56,6 +58,7 @@ PAGES: list[ModuleType] = [
     runs,
     run,
     sessions,
+    exports,
     behaviors,
     incidents,
     public_reports,
@@ -68,6 +71,7 @@ PAGES: list[ModuleType] = [
     memory_briefing,
     memory_rooms,
     suites,
+    test_runs,
     retention,
     missing,
 ]
