@@ -149,7 +149,8 @@ def try_binding(call: Call, request: TryBinding) -> trials.Trial:
     """Check the latest runs against a binding, and save nothing. Shows which it would call broken, with quotes."""
     agent = _up_to_date(call, request.agent)
     with call.read() as tx:
-        runs = trials.runs_under(tx, agent, catalog.need_rule_set(tx, agent, request.version), request.runs)
+        rules = catalog.need_rule_set(tx, agent, request.version)
+        runs = trials.runs_under(tx, agent, rules, trials.latest_runs(tx, agent, request.runs))
     binding = request.binding
     if request.text and not binding:
         binding = with_compiled_binding(Rule(text=request.text), tools_of(runs)).binding
@@ -176,11 +177,11 @@ def compare_rule_sets(call: Call, request: CompareVersions) -> history.RuleSetDi
 @operation("GET /eval/rule-sets/survey", Effect.READ, Role.VIEWER)
 def survey_rules(call: Call, request: SurveyRules) -> trials.Survey:
     """Count how often the latest runs followed and broke each rule that code can check."""
+    agent = _up_to_date(call, request.agent)
     with call.read() as tx:
-        agent = call.agent(tx, request.agent)
-        rules = catalog.need_rule_set(tx, agent, request.version)
-        runs = trials.runs_under(tx, agent, rules, request.runs)
-    return trials.survey(rules.rules, runs)
+        rules, runs = catalog.need_rule_set(tx, agent, request.version), trials.latest_runs(tx, agent, request.runs)
+        own = trials.runs_under(tx, agent, rules, runs)
+    return trials.survey(rules.rules, runs, own)
 
 
 @operation("GET /eval/rule-sets/file", Effect.READ, Role.VIEWER)

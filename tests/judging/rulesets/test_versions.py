@@ -1,6 +1,7 @@
 """Rule sets as they come from runs' prompts, from given instructions and from people's edits."""
 
 from datetime import timedelta
+from functools import partial
 from itertools import count
 
 import pytest
@@ -133,6 +134,14 @@ def test_an_edit_that_changes_nothing_makes_no_version_and_one_begun_earlier_und
     call(rules.edit_rule, **AGENT, id=rule.id, required=True)
     saved = call(rules.edit_rule, **AGENT, id=rule.id, version=1, when="A refund is asked for")
     assert (saved.version, saved.rule.required, saved.rule.bound_by) == (3, True, "compiler")
+
+
+@pytest.mark.sqlite_only
+def test_new_words_are_compiled_again_unless_a_person_bound_the_rule(call, see):
+    edit = partial(call, rules.edit_rule, **AGENT, id=rule_saying(see(instructions()), NO_PROMISES).id)
+    assert "certain" in edit(text='Never say "certain".').rule.binding
+    edit(binding='never say "sure"')
+    assert edit(text='Never say "promise".').rule.binding == 'never say "sure"'
 
 
 @pytest.mark.sqlite_only

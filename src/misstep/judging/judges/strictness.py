@@ -13,11 +13,13 @@ from misstep.judging.rules.results import RuleReport
 from misstep.runs.model import Run
 from misstep.wire.vocabulary import Engine, Result
 
-STRICTNESS = Judge(
-    name="strictness",
-    description="How closely the agent kept to its own instructions, from 0 to 100.",
-    rubric=load_prompt(__package__, "strictness"),
-    result="number",
+STRICTNESS = Judge.model_validate(
+    {
+        "name": "strictness",
+        "description": "How closely the agent kept to its own instructions, from 0 to 100.",
+        "rubric": load_prompt(__package__, "strictness"),
+        "result": "number",
+    }
 )
 
 

@@ -39,7 +39,7 @@ def enforce(tx: Tx, agent: Agent, version: int | None, follow: Follow | None, *,
     if not any(rule.binding for rule in active):
         need_model(tx, to="enforce rules of which none has a binding")
     if book.judge_id is None:
-        spec = JudgeSpec(**dict(rules_judge(rules.rules)) | {"continuous": True})
+        spec = JudgeSpec(**dict(rules_judge(rules.rules)), continuous=True)
         judge = judges.create_judge(tx, agent, _under_a_free_name(tx, agent, spec), author=author)
     else:
         judge = _revise(tx, judges.get_judge(tx, book.judge_id), rules, author, enabled=True, continuous=True)

@@ -46,13 +46,17 @@ class Trial(Shape):
 
 class Survey(Shape):
     runs: int
-    breaking: int = Field(description="Runs that break at least one rule.")
+    breaking: int = Field(description="Those that break at least one rule, and which the judge would fail.")
+    own_runs: int = Field(description="Those whose prompt has no other rules. `counts` are of these.")
     counts: dict[str, dict[RuleStatus, int]] = Field(description="For each rule that has a binding, by its id.")
 
 
-def runs_under(tx: Tx, agent: Agent, rules: catalog.RuleSet, count: int) -> list[Run]:
-    """Of the latest live runs, all but those whose prompt has rules of its own."""
-    runs = list(load_runs(tx, recent_refs(tx, agent.id, count)).values())
+def latest_runs(tx: Tx, agent: Agent, count: int) -> list[Run]:
+    return list(load_runs(tx, recent_refs(tx, agent.id, count)).values())
+
+
+def runs_under(tx: Tx, agent: Agent, rules: catalog.RuleSet, runs: list[Run]) -> list[Run]:
+    """All but the runs whose prompt has other rules; with none left, all of them."""
     if catalog.book_of(tx, agent).given:
         return runs
     others = {row.fingerprint for row in catalog.prompts_of(tx, agent)} - {rules.fingerprint}
@@ -73,13 +77,14 @@ def try_binding(binding: str, runs: Sequence[Run]) -> Trial:
     )
 
 
-def survey(rules: Sequence[Rule], runs: Sequence[Run]) -> Survey:
+def survey(rules: Sequence[Rule], runs: Sequence[Run], own: Sequence[Run]) -> Survey:
     bound = [rule for rule in rules if rule.binding and rule.enabled]
-    reports = [check_rules(bound, [Reading(run)]) for run in runs]
-    seen = Counter((result.rule.id, result.status) for report in reports for result in report.results)
+    reports = {run.global_id: check_rules(bound, [Reading(run)]) for run in runs}
+    seen = Counter((result.rule.id, result.status) for run in own for result in reports[run.global_id].results)
     return Survey(
         runs=len(runs),
-        breaking=sum(bool(report.broken) for report in reports),
+        breaking=sum(bool(report.broken) for report in reports.values()),
+        own_runs=len(own),
         counts={rule.id: {status: seen[rule.id, status] for status in RuleStatus} for rule in bound},
     )
 

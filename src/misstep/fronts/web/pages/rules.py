@@ -47,8 +47,8 @@ def rules_page(visit: Visit) -> Response:
     ]
     judge = view.enforcement.judge if view.enforcement else None
     backfills = [one for one in visit.call(grading.list_backfills, agent=visit.agent).items if one.judge == judge]
-    steps = [(step, list(group)) for step, group in groupby(fitting[show], key=lambda rule: rule.step)]
-    values = {"survey": survey, "filters": filters, "steps": steps, "backfills": backfills, "of": judge}
+    steps = [(step, list(group)) for step, group in groupby(fitting[show], key=_heading)]
+    values: dict[str, Any] = {"survey": survey, "filters": filters, "steps": steps, "backfills": backfills, "of": judge}
     return visit.render("rules/list.html", agent=visit.agent, view=view, **values)
 
 
@@ -96,10 +96,9 @@ def editor_page(visit: Visit) -> Response:
     view, rule_id = visit.call(rules.get_rules, **_chosen(visit)), visit.query.get("rule")
     if view.rule_set is None:
         return visit.redirect(links.rules(visit.agent))
-    rules.edit_rule.admit(visit.call.caller)
     rule = view.rule_set.rule(rule_id) if rule_id else None
     trial = visit.call(rules.try_binding, **_chosen(visit), binding=rule.binding) if rule and rule.binding else None
-    values = {"view": view, "rule": rule, "examples": EXAMPLES, "trial": trial, "problem": None}
+    values: dict[str, Any] = {"view": view, "rule": rule, "examples": EXAMPLES, "trial": trial, "problem": None}
     return visit.render("rules/editor.html", agent=visit.agent, **values)
 
 
@@ -170,6 +169,10 @@ def backfill(visit: Visit) -> Response:
 
 def _chosen(visit: Visit) -> dict[str, Any]:
     return {"agent": visit.agent, "version": visit.query.get("version") or None}
+
+
+def _heading(rule: Rule) -> str:
+    return (rule.step or "").partition(" › ")[0]
 
 
 def _changed(visit: Visit, rule_id: str, fields: dict[str, Any]) -> dict[str, Any]:
