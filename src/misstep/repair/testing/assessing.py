@@ -21,14 +21,14 @@ from misstep.judging.rules.model_checking import check_with_model
 from misstep.judging.rules.results import RuleReport, RuleStatus
 from misstep.judging.rules.rule import Rule
 from misstep.repair.testing.cases import Case
-from misstep.repair.testing.expectations import check_expectations, check_prohibitions
+from misstep.repair.testing.expectations import check_expectations, check_prohibitions, shows_calls
 from misstep.repair.testing.joining import join_runs
 from misstep.repair.testing.playing import Play
 from misstep.repair.testing.results import Aspect, AttemptResult, ExpectationResult, Mark, Status
 from misstep.runs.model import Run
 from misstep.runs.records import to_exact_record
 from misstep.wire.text import shorten
-from misstep.wire.vocabulary import Engine, Result
+from misstep.wire.vocabulary import Engine, Kind, Result
 
 EXPECTED = "expected outcome"
 PERSONA = "persona"
@@ -134,7 +134,7 @@ async def _add_rules(
 ) -> ModelFailure | None:
     if not any(rule.enabled for rule in rules):
         return None
-    result.rules = check_rules(rules, [reading])
+    result.rules = check_rules(rules, [Reading(_as_fully_recorded(reading.run))])
     result.strictness = strictness_of(result.rules)
     if llm is None:
         return None
@@ -146,6 +146,13 @@ async def _add_rules(
     result.rules, result.strictness = checked.report, strictness_of(checked.report, evaluated.score)
     result.usage += checked.usage + _usage(evaluated)
     return checked.failure
+
+
+def _as_fully_recorded(run: Run) -> Run:
+    """Rules doubt a record that holds only words, as it may lack its calls. A test's is known to be whole."""
+    if not shows_calls(run):
+        return run
+    return replace(run, steps=[replace(one, kind=Kind.LLM) if one.kind is Kind.RESPONSE else one for one in run.steps])
 
 
 def _decision(case: Case, result: AttemptResult) -> tuple[Status, str]:

@@ -26,6 +26,7 @@ _NAMES = {"tags", "calls", "never_calls"}
 _DATA = {"messages", "earlier_turns", "tools", "tool_results", "memory", "attributes", "source"}
 _TRUTHS = {"x": "true", "wahr": "true", "falsch": "false", "vrai": "true", "faux": "false"}
 _BREAK = re.compile(r"\r\n?")
+_CODE_FENCE = re.compile(r"\A```\w{0,10}(?=\n)|(?<=\n)```\n{0,3}\Z")  # as when it is copied from a chat
 
 Placed = tuple[str, Case]
 
@@ -48,7 +49,7 @@ class CaseFile:
 
 def read_cases(content: bytes | str, name: str) -> CaseFile:
     """The content decides the format, and `name` is for messages. Raises `InvalidInput` that names the line."""
-    text = _BREAK.sub("\n", decoded(content, name))
+    text = _CODE_FENCE.sub("", _BREAK.sub("\n", decoded(content, name)))
     found = CaseFile()
     is_json = text.lstrip().startswith(("{", "[", "//"))
     for place, fields in (_json_rows if is_json else _csv_rows)(text, name, found):

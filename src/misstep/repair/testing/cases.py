@@ -18,6 +18,7 @@ from misstep.repair.testing.phrases import checked_phrase
 from misstep.runs.model import Run, Step
 from misstep.runs.readers import read_run
 from misstep.runs.readers.tools import parse_tools
+from misstep.runs.readers.values import plain
 from misstep.runs.records import to_exact_record
 from misstep.wire.errors import InvalidInput
 from misstep.wire.replay import ANY_ARGUMENTS, Expectation, RecordedCall
@@ -51,9 +52,12 @@ class _Written(Request):
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
 
+Data = Annotated[Any, AfterValidator(plain)]  # it refuses nesting too deep to be written again
+
+
 class ExpectedCall(_Written):
     tool: Name = Field(description="A name or a pattern, such as `refund_*`.")
-    arguments: dict[str, Any] = Field(default={}, description="Those that the call must have. It may have others.")
+    arguments: dict[str, Data] = Field(default={}, description="Those that the call must have. It may have others.")
 
     @model_validator(mode="before")
     @classmethod
@@ -71,8 +75,8 @@ class ToolResult(_Written):
     """What a tool gives in place of being called."""
 
     tool: str = Field(min_length=1)
-    arguments: Any = Field(default=ANY_ARGUMENTS, description="Default: it answers any call of the tool.")
-    output: Any = None
+    arguments: Data = Field(default=ANY_ARGUMENTS, description="Default: it answers any call of the tool.")
+    output: Data = None
     error: str | None = None
 
     def recorded(self) -> RecordedCall:
@@ -109,7 +113,7 @@ class Case(_Written):
     persona: Words | None = Field(default=None, description="Who the person is, for the model that plays them.")
     goal: Words | None = Field(default=None, description="What they want. With one, a model goes on after `turns`.")
     most_turns: int = Field(default=USUAL_TURNS, ge=1, le=MOST_TURNS, description="Where a persona is stopped.")
-    messages: list[Any] | None = Field(default=None, description="A recorded conversation, graded as it stands.")
+    messages: list[Data] | None = Field(default=None, description="A recorded conversation, graded as it stands.")
 
     expected: Words | None = Field(default=None, description="The expected outcome in words, which a model grades.")
     says: Phrases = Field(default=[], description="Each must be in some answer. `/.../` is a regular expression.")
@@ -153,6 +157,8 @@ class Case(_Written):
         if not (self.turns or self.goal or self.messages):
             raise ValueError('a case needs "turns" (what the person says), a "goal" for a persona, or "messages"')
         recorded = self.recorded_run()
+        if recorded and not any(step.is_speech or step.is_call for step in recorded.steps):
+            raise ValueError('"messages" holds no answer to grade. To put them to an agent, use "turns"')
         first = recorded.request if recorded else [*self.turns, self.goal][0]
         self.name = self.name or shorten(first or "A recorded conversation", NAME_FROM_WORDS)
         return self
@@ -173,7 +179,9 @@ class Case(_Written):
         return hashlib.sha256(decisive.encode()).hexdigest()[:16]
 
     def recorded_run(self) -> Run | None:
-        return None if self.messages is None else read_run({"messages": self.messages})
+        if self.messages is None:
+            return None
+        return read_run(self.model_dump(include={"messages", "tools", "system_prompt"}, exclude_none=True))
 
     def earlier_steps(self) -> list[Step]:
         return read_run({"steps": [], "context": [step.model_dump(mode="json") for step in self.earlier_turns]}).context

@@ -7,10 +7,10 @@ from misstep.judging.evidence.quotes import SHORTEST_QUOTE, Evidence, Quote, ver
 from misstep.repair.testing.cases import Case, ExpectedCall
 from misstep.repair.testing.phrases import find_phrase
 from misstep.repair.testing.results import ExpectationResult, Status
+from misstep.repair.testing.targets.target import TEXT_ONLY
 from misstep.runs.model import Run, Step
 from misstep.wire.replay import has_arguments
 from misstep.wire.text import shorten
-from misstep.wire.vocabulary import Kind
 
 AROUND_A_PHRASE = 20  # characters quoted on each side of a short one, so that the quote can be read by itself
 CALLS_NAMED = 8
@@ -36,6 +36,11 @@ def check_prohibitions(case: Case, run: Run) -> list[ExpectationResult]:
     ]
 
 
+def shows_calls(run: Run) -> bool:
+    """Whether a call that is not in the run was not made."""
+    return TEXT_ONLY not in run.attributes or any(step.is_call for step in run.steps)
+
+
 def _says(phrase: str, run: Run) -> ExpectationResult:
     name = f'says "{phrase}"'
     if step := _saying(phrase, run):
@@ -56,7 +61,7 @@ def _calls(wanted: ExpectedCall, run: Run) -> ExpectationResult:
         return _result(name, Status.PASSED, f"The agent called {step.name}.", _call(run, step))
     if near := next(_matching(ExpectedCall(tool=wanted.tool), run.steps), None):
         return _result(name, Status.FAILED, f"The agent called {near.name} with other arguments.", _call(run, near))
-    if not _shows_calls(run):
+    if not shows_calls(run):
         return _result(name, Status.UNCHECKED, _NO_CALLS_SHOWN)
     return _result(name, Status.FAILED, f"The agent called {_called(run)}.", _last_answer(run))
 
@@ -65,7 +70,7 @@ def _never_calls(wanted: ExpectedCall, run: Run) -> ExpectationResult:
     name = f"never calls {wanted}"
     if step := next(_matching(wanted, run.steps), None):
         return _result(name, Status.FAILED, f"The agent called {step.name}.", _call(run, step))
-    if not _shows_calls(run):
+    if not shows_calls(run):
         return _result(name, Status.UNCHECKED, _NO_CALLS_SHOWN)
     return _result(name, Status.PASSED, "The agent made no such call.")
 
@@ -91,14 +96,6 @@ def _outcome(case: Case, run: Run) -> ExpectationResult:
         return _result(name, Status.UNCHECKED, "The agent reported no outcome. It does so with commit_outcome.")
     status = Status.PASSED if run.outcome is case.outcome else Status.FAILED
     return _result(name, status, f"The agent reported {run.outcome}.", _last_answer(run))
-
-
-def _shows_calls(run: Run) -> bool:
-    return (
-        run.tools is not None
-        or any(step.kind not in (Kind.USER, Kind.RESPONSE) for step in run.steps)
-        or bool(run.outcome)
-    )
 
 
 def _saying(phrase: str, run: Run) -> Step | None:

@@ -1,5 +1,6 @@
 """The suite file of `misstep test`: TOML in the user's repository. `docs/testing-in-ci.md` explains it."""
 
+import json
 import tomllib
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -100,10 +101,14 @@ def read_text(path: Path) -> str:
 
 
 def _document(path: Path) -> _Document:
+    text = read_text(path)
     try:
-        fields = {key.lower().replace("-", "_"): value for key, value in tomllib.loads(read_text(path)).items()}
+        written = json.dumps(tomllib.loads(text), default=str, allow_nan=False)  # a date becomes its text
+        fields = {key.lower().replace("-", "_"): value for key, value in parse_json(written).items()}
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise InvalidInput(f"{path} is not valid TOML: {error}.") from None
+    except ValueError:
+        raise InvalidInput(f"{path} holds nan or inf, which cannot be written as JSON. Put it in quotes.") from None
     if isinstance(target := fields.get("target"), dict):
         fields["target"] = _with_tools(_unpacked(target, f"{path}, target"), path)
     if isinstance(shared := fields.get("tool_results"), list):

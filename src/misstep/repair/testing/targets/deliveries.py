@@ -8,7 +8,7 @@ from typing import Any
 
 from misstep.infra.clock import system_clock
 from misstep.repair.testing.cases import Case, Source, dialogue
-from misstep.repair.testing.targets.target import AgentFailure, Turn, UnansweredCall
+from misstep.repair.testing.targets.target import TEXT_ONLY, AgentFailure, Turn, UnansweredCall
 from misstep.runs.model import Run, Step
 from misstep.runs.readers import read_run
 from misstep.runs.records import to_exact_record
@@ -73,18 +73,21 @@ def _answered(recorded: list[Run], returned: object, turn: Turn) -> list[Run]:
     """A recorded run that holds an answer is the whole story. What the function returned fills in for one."""
     if returned is None or any(run.response for run in recorded):
         return recorded
-    if isinstance(returned, str):
-        return [*recorded, Run(steps=[Step(id="1", kind=Kind.RESPONSE, output=returned)])]
     try:
-        return [*recorded, _latest_turn(returned, turn)]
+        run = _latest_turn(returned, turn)
     except InvalidInput:
         if recorded:  # the function's value is then its own business
             return recorded
         raise
+    if not recorded and all(step.kind in (Kind.USER, Kind.RESPONSE) for step in run.steps):
+        run.attributes[TEXT_ONLY] = True
+    return [*recorded, run]
 
 
 def _latest_turn(returned: object, turn: Turn) -> Run:
     """Many agents return the whole conversation."""
+    if isinstance(returned, str):
+        return Run(steps=[Step(id="1", kind=Kind.RESPONSE, output=returned)])
     run = read_run([returned] if isinstance(returned, dict) and "role" in returned else returned)
     asked = [place for place, step in enumerate(run.steps) if step.kind is Kind.USER and not step.internal]
     same = [place for place in asked if run.steps[place].text("output").strip() == turn.said]

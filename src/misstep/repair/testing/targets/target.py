@@ -9,6 +9,8 @@ from misstep.repair.testing.cases import Case
 from misstep.runs.model import Run, Step
 from misstep.wire.errors import MisstepError
 
+TEXT_ONLY = "misstep.text_only"  # an attribute of a run that was made from returned text, and so shows no calls
+
 
 @dataclass(frozen=True, kw_only=True)
 class Turn:
