@@ -69,5 +69,6 @@ def test_a_model_judge_that_samples_grades_every_session(lender, model):
     asked = len(model.requests)
     lender.wait(minutes=31)
     canary = lender.get(fix).canary
-    assert len(model.requests) - asked == canary.canary.rate.total + canary.control.rate.total == 6
+    gradings = [one for one in model.requests[asked:] if "against one rubric" in one.instructions]
+    assert len(gradings) == canary.canary.rate.total + canary.control.rate.total == 6
     assert canary.canary.undecided == canary.control.undecided == 0

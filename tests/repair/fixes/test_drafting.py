@@ -5,6 +5,7 @@ import itertools
 import pytest
 
 from misstep.operations import fixes
+from misstep.operations.ingest import send_runs
 from misstep.operations.settings import get_spend
 from misstep.wire.errors import Conflict, InvalidInput
 from tests.support.lines import refund_line
@@ -58,6 +59,9 @@ def propose(call, run_id):
             "Code RC-1100.",
             "Book under rate code RC-2200.",
         ),
+        ("A bag may weigh 23 kg.", "cannot book: the limit is 20 kg", "23 kg is fine.", "A bag may weigh 20 kg."),
+        ("Book rooms at Aurora.", "Aurora is closed. Use Borealis instead.", "", "Book rooms at Borealis."),
+        ({"how": ["Book at Aurora."]}, "Aurora is closed. Use Borealis.", "", {"how": ["Book at Borealis."]}),
         ("Use booking API v2.", "booking API v3 is required", "I used v2.", "Use booking API v3."),
         (
             {"max_guests": 6, "pets": 6},
@@ -142,6 +146,29 @@ def test_an_agent_with_no_memory_gets_a_handoff_with_a_diff_of_its_prompt(send, 
     assert "Your refund for order A-1001 has been issued." in fix.handoff_text
     with pytest.raises(Conflict, match="reads no memory"):
         call(fixes.edit_fix, id=fix.id, entries=[{"path": "a", "key": "b", "value": "c"}])
+
+
+@pytest.mark.sqlite_only
+def test_a_change_of_prompt_is_held_only_to_runs_under_that_prompt(send, call):
+    def line(run_id, prompt, *, fails):
+        made = refund_line(run_id, fails=fails)
+        return made | {"messages": [{"role": "system", "content": prompt}, *made["messages"]]}
+
+    shop, airline = "You help the customers of a shop. Be brief. Today is", "Rebook flights for passengers."
+    prompts = [f"{shop} Monday.", f"{shop} Friday.", airline]
+    ids = send(
+        *(line(f"{n}{fails}", prompt, fails=fails) for fails in (True, False) for n, prompt in enumerate(prompts))
+    )
+    call(fixes.dismiss_fix, id=call(fixes.list_fixes).items[0].id)
+    fix = propose(call, ids[0])
+    assert ({one.id for one in fix.repairs}, {one.id for one in fix.keeps}) == ({*ids[:2]}, {*ids[3:5]})
+
+
+@pytest.mark.sqlite_only
+def test_runs_that_were_imported_with_no_time_give_a_handoff_no_rate(call, settle):
+    (run_id,) = call(send_runs, agent="support", runs=[refund_line("1", fails=True)], imported=True).ids
+    settle()
+    assert "Seen in 1 session of support." in propose(call, run_id).handoff_text
 
 
 def test_a_fix_needs_a_judges_fail_on_the_agents_own_run(send, call):

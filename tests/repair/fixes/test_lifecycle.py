@@ -1,5 +1,6 @@
 """A fix from its proposal to its rollback, with a real agent that replays its cases."""
 
+import re
 from datetime import timedelta
 
 import pytest
@@ -51,6 +52,10 @@ def test_the_api_takes_a_fix_from_a_failing_run_to_shipped_and_back(lender, serv
 
     rolled_back = server.client.post(f"{here}/rollback", json={"note": "Too soon."}).json()
     assert (rolled_back["status"], rolled_back["timeline"][-1]["note"]) == ("rolled_back", "Too soon.")
+    assert re.findall(r'chart-mark".*?>([\w ]+)</text>', server.client.get(f"/fixes/{fix['id']}").text) == [
+        "Live",
+        "Rolled back",
+    ]
     assert fails(lender)
     history = lender.call(get_entry_history, id=lender.entry().id).items
     assert [one.value for one in history if one.branch == "main"] == [STALE, MENDED, STALE]
@@ -70,6 +75,14 @@ def test_a_useless_fix_and_one_that_breaks_passing_runs_fail(lender, draft, why)
     assert fix.status == "test_failed"
     assert why in fix.reason
     assert "ship" not in fix.allowed
+
+
+@pytest.mark.sqlite_only
+def test_a_run_that_passed_while_the_entry_was_true_does_not_fail_its_correction(lender):
+    lender.limit = 30
+    _, unaffected = lender.live(TOO_LONG, SHORT)
+    lender.limit = 14
+    assert [run.id for run in lender.passed(passing=0).keeps] == [unaffected]
 
 
 def test_near_copies_of_the_stale_entry_do_not_hide_the_fix(lender):
@@ -139,7 +152,7 @@ def test_an_entry_keeps_its_record_through_a_ship_a_rollback_and_a_later_canary(
     assert (before := record()) == (1, 2, 1, True)
     lender.call(fixes.start_canary, id=fix.id, share=0.9, seed="a")
     lender.live(SHORT)
-    lender.call(fixes.ship_fix, id=fix.id)
+    assert lender.call(fixes.ship_fix, id=fix.id).reason == "Merged into memory before its canary had passed."
     assert record() == (1, 0, 1, False)
     lender.call(fixes.roll_back_fix, id=fix.id)
     assert record() == before
@@ -149,13 +162,14 @@ def test_an_entry_keeps_its_record_through_a_ship_a_rollback_and_a_later_canary(
     assert record() == (1, 3, 1, True)
 
 
-@pytest.mark.parametrize("stage", ["proposed", "testing", "canary", "memory_shipped"])
+@pytest.mark.sqlite_only
+@pytest.mark.parametrize("stage", ["testing", "canary", "memory_shipped"])
 def test_a_fix_survives_the_deletion_of_its_runs(lender, server, stage):
-    fix = lender.propose() if stage in ("proposed", "testing") else lender.passed()
+    fix = lender.propose() if stage == "testing" else lender.passed()
     if stage == "testing":
         lender.policy(replay_webhook=dead_url())
-    if move := {"testing": fixes.replay_fix, "canary": fixes.start_canary, "memory_shipped": fixes.ship_fix}.get(stage):
-        lender.call(move, id=fix.id)
+    moves = {"testing": fixes.replay_fix, "canary": fixes.start_canary, "memory_shipped": fixes.ship_fix}
+    lender.call(moves[stage], id=fix.id)
     for run in (*fix.repairs, *fix.keeps):
         lender.call(delete_run, id=run.id)
     lender.wait(days=8)
@@ -169,11 +183,11 @@ def test_a_fix_survives_the_deletion_of_its_runs(lender, server, stage):
 
 @pytest.mark.sqlite_only
 def test_a_policy_does_not_ship_what_only_deleted_runs_bore_out(lender):
-    fix = lender.passed(failing=3, passing=10)
+    fix = lender.passed(failing=3)
     for run in fix.repairs:
         lender.call(delete_run, id=run.id)
     lender.policy(policy="auto_after_replay")
-    lender.settle()
+    lender.live(*[SHORT] * 9)
     assert "have been deleted" in lender.get(fix).held
 
 

@@ -59,7 +59,7 @@ def test_auto_after_canary_waits_for_confirmed_outcomes_and_then_for_the_canary(
     fix = incident(lender, "auto_after_canary")
     assert (fix.status, "paused" in fix.held) == ("test_passed", True)
     lender.call(confirm_run_outcome, id=fix.keeps[0].id, outcome="success", source="ci")
-    lender.wait(minutes=6)
+    lender.wait(seconds=21)
     assert lender.get(fix).status == "canary"
     while lender.get(fix).status == "canary":
         lender.live(*[TOO_LONG] * 16)

@@ -64,6 +64,11 @@ def find_canary(tx: Tx, fix_id: int) -> CanaryRef | None:
     return CanaryRef(**row._asdict()) if row else None
 
 
+def has_passed_canary(tx: Tx, fix: FixRef) -> bool:
+    found = find_canary(tx, fix.id)
+    return found is not None and found.tally.result is CanaryResult.PASSED
+
+
 def start_canary(tx: Tx, fix_id: int, by: Mover, *, share: float | None = None, salt: str | None = None) -> FixRef:
     """The share is fixed from here on, as the test needs."""
     fix, settings = lock_fix(tx, fix_id, Move.CANARY), SETTINGS.get(tx)

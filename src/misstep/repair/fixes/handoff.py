@@ -5,6 +5,7 @@ from difflib import unified_diff
 
 from misstep.infra.llm.prompts import fence, fill, load_prompt
 from misstep.judging.evidence.quotes import Evidence
+from misstep.monitor.alerts.wording import counted
 from misstep.repair.fixes.draft import Handoff
 from misstep.repair.fixes.records import FixRef
 from misstep.wire.replay import Expectation
@@ -26,7 +27,8 @@ class PredictedRun(Shape):
 def handoff_text(fix: FixRef, handoff: Handoff, agent: str, failing: Sequence[PredictedRun]) -> str:
     """Whatever a run wrote is fenced, since a model will read this too."""
     rate = fix.prediction.baseline.rate
-    about = [fix.title, f"Seen in {rate.count:,} of {rate.total:,} graded runs of {agent}.", *fix.reasons]
+    seen = f"{rate.count:,} of {rate.total:,} graded runs" if rate.count else counted(fix.draft.support, "session")
+    about = [fix.title, f"Seen in {seen} of {agent}.", *fix.reasons]
     diff = _prompt_diff(fix.draft.recorded_prompt or "", fix.draft.new_prompt) if fix.draft.new_prompt else ""
     return fill(
         load_prompt(__package__, "handoff"),

@@ -17,6 +17,7 @@ NEARLY_ALL = 0.8
 FEW = 0.25
 BY_CHANCE = 0.05  # that all the failures fall on one version, at its share of the traffic
 UNNOTICED = timedelta(hours=1)  # for which a fact is taken to have changed before the first failure showed it
+SAME_PROMPT = 0.6  # of their words in common; a date or a customer's details may be filled into each
 LOOPS = ("retry", "repeat", "model_retry")  # faults that a program's loop makes, whatever it is told
 
 
@@ -30,9 +31,10 @@ class Diagnosis:
     in_instructions: bool = False  # a rule that the agent's own prompt lacks
 
     def undisturbed(self, failing: Failing) -> list[Sample]:
-        """The passing runs that have to stay as they are. An entry that is stale now was right for earlier ones."""
-        stale, changed_by = {one.entry for one in self.corrections}, failing.began - UNNOTICED
-        return [one for one in failing.passing if one.ref.started_at >= changed_by or not one.read & stale]
+        """The passing runs that have to stay as they are."""
+        if self.in_instructions:
+            return _under_the_same_prompt(failing, failing.passing)
+        return [one for one in failing.passing if not any(_is_outdated(one, c, failing) for c in self.corrections)]
 
 
 def diagnose(failing: Failing) -> Diagnosis:
@@ -51,7 +53,7 @@ def _contradicted(failing: Failing) -> Diagnosis | None:
     if not (found := corrections(failing)):
         return None
     reasons = [
-        f"{one.entry} says {one.stale.value.text}, and {one.tool} gave {one.actual} "
+        f"{one.entry} says {one.stale}, and {one.tool} gave {one.actual} "
         f"in {counted(len(one.sessions), 'failing session')}."
         for one in found
     ]
@@ -74,7 +76,23 @@ def _without_memory(failing: Failing) -> Diagnosis | None:
         return Diagnosis(lever=Lever.CODE, reasons=[*cause.reasons, reason], explained=cause.explained)
     in_prompt = bool(failing.runs[0].run.system_prompt)
     reasons = [reason, *["Its instructions are recorded, so a rule can be added to them and tested."] * in_prompt]
-    return Diagnosis(lever=Lever.CODE, reasons=reasons, explained=failing.runs, in_instructions=in_prompt)
+    explained = _under_the_same_prompt(failing, failing.runs) if in_prompt else failing.runs
+    return Diagnosis(lever=Lever.CODE, reasons=reasons, explained=explained, in_instructions=in_prompt)
+
+
+def _under_the_same_prompt(failing: Failing, samples: Sequence[Sample]) -> list[Sample]:
+    """The changed prompt takes the place of a case's own, so a run with other instructions cannot be a case."""
+    own = set((failing.runs[0].run.system_prompt or "").split())
+    prompts = [(one, set((one.run.system_prompt or "").split())) for one in samples]
+    return [one for one, words in prompts if len(words & own) >= len(words | own) * SAME_PROMPT]
+
+
+def _is_outdated(passing: Sample, correction: Correction, failing: Failing) -> bool:
+    """An entry that is stale now was right before, and a run of that time may rightly go otherwise with the fix."""
+    earlier = failing.began - passing.ref.started_at
+    if correction.entry not in passing.read or earlier <= timedelta(0):
+        return False
+    return earlier > UNNOTICED or correction.may_change(passing.run)
 
 
 def _too_few(failing: Failing) -> Diagnosis | None:

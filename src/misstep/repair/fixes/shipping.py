@@ -6,6 +6,7 @@ from misstep.infra.store.transaction import Tx
 from misstep.memory import merging
 from misstep.memory.branches import BranchStatus
 from misstep.memory.merging import Resolution
+from misstep.repair.fixes.canary import has_passed_canary
 from misstep.repair.fixes.records import FixRef, Mover, lock_fix, move_fix
 from misstep.repair.fixes.staging import branch_of, give_up_branch, staged_branch
 from misstep.repair.fixes.states import FixStatus, Move, Vehicle
@@ -25,8 +26,14 @@ def ship(
         raise Conflict("Keeping what main says leaves nothing to ship. Dismiss the fix instead.")
     stop_trials(tx, fix)  # first, so that what its canary earned goes to main with it
     merging.merge(tx, staged_branch(tx, fix), by=by.name, resolutions=resolutions)
-    untested = ", though its test was inconclusive" if fix.status is FixStatus.TEST_INCONCLUSIVE else ""
-    return move_fix(tx, fix, Move.SHIP, by, f"Merged into memory{untested}.", shipped_at=tx.now, live_since=tx.now)
+    reason = f"Merged into memory{_doubt(tx, fix)}."
+    return move_fix(tx, fix, Move.SHIP, by, reason, shipped_at=tx.now, live_since=tx.now)
+
+
+def _doubt(tx: Tx, fix: FixRef) -> str:
+    if fix.status is FixStatus.CANARY and not has_passed_canary(tx, fix):
+        return " before its canary had passed"
+    return ", though its test was inconclusive" if fix.status is FixStatus.TEST_INCONCLUSIVE else ""
 
 
 def roll_back(tx: Tx, fix_id: int, by: Mover, *, resolutions: Sequence[Resolution] = ()) -> FixRef:

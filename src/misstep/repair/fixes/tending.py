@@ -10,10 +10,9 @@ from misstep.infra.store.transaction import Tx
 from misstep.memory.tables import routes
 from misstep.repair.fixes import canary, shipping, verifying
 from misstep.repair.fixes.draft import Drafter
-from misstep.repair.fixes.policy import policy_of, why_held
+from misstep.repair.fixes.policy import PolicyState, policy_of, readiness, why_held
 from misstep.repair.fixes.proposing import take_in_new_runs
 from misstep.repair.fixes.records import MISSTEP, FixChanged, FixRef, Mover, fixes_where, lock_fix
-from misstep.repair.fixes.sequential import CanaryResult
 from misstep.repair.fixes.staging import conflicts_of
 from misstep.repair.fixes.states import FixStatus, Vehicle
 from misstep.repair.fixes.tables import Policy, fixes
@@ -23,6 +22,7 @@ from misstep.wire.errors import NotFound
 
 POLICY = Mover("repair policy")
 HELD_WAIT = timedelta(minutes=5)  # after which a policy looks again at a fix that it had to hold
+INACTIVE_WAIT = timedelta(seconds=20)  # the same while the policy is not active, which any new run may change
 
 
 def queue(tx: Tx, event: FixChanged) -> None:
@@ -71,23 +71,21 @@ def _is_owed_a_test(tx: Tx, fix: FixRef) -> bool:
 
 
 def _has_passed(tx: Tx, fix: FixRef) -> bool:
-    return fix.status is FixStatus.TEST_PASSED or (fix.status is FixStatus.CANARY and _passed_its_canary(tx, fix))
-
-
-def _passed_its_canary(tx: Tx, fix: FixRef) -> bool:
-    found = canary.find_canary(tx, fix.id)
-    return found is not None and found.tally.result is CanaryResult.PASSED
+    return fix.status is FixStatus.TEST_PASSED or (fix.status is FixStatus.CANARY and canary.has_passed_canary(tx, fix))
 
 
 def _advance(tx: Tx, fix: FixRef, policy: Policy) -> FixRef | None:
     """None while another canary has the agent's traffic."""
-    if policy is Policy.AUTO_AFTER_REPLAY or _passed_its_canary(tx, fix):
+    if policy is Policy.AUTO_AFTER_REPLAY or canary.has_passed_canary(tx, fix):
         return shipping.ship(tx, fix.id, POLICY)
     return None if tx.count(routes, routes.c.agent_id == fix.agent_id) else canary.start_canary(tx, fix.id, POLICY)
 
 
 def _next(tx: Tx, fix: FixRef, is_held: bool) -> datetime | None:
-    times = (canary.next_count(tx, fix), verifying.next_sweep(tx, fix), tx.now + HELD_WAIT if is_held else None)
+    times = [canary.next_count(tx, fix), verifying.next_sweep(tx, fix)]
+    if is_held:
+        is_active = readiness(tx, fix.agent_id).state is PolicyState.ACTIVE
+        times.append(tx.now + (HELD_WAIT if is_active else INACTIVE_WAIT))
     return min(filter(None, times), default=None)
 
 

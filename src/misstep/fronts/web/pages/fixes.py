@@ -1,5 +1,6 @@
 """The list of fixes, a fix's page, and their sections on the pages of runs, behaviors, incidents and the Overview."""
 
+from datetime import timedelta
 from typing import Any
 
 from markupsafe import Markup
@@ -19,6 +20,7 @@ from misstep.operations import fixes
 from misstep.operations.operation import Operation
 from misstep.operations.replays import get_replay, get_replay_players
 from misstep.repair.fixes.canary_views import Canary
+from misstep.repair.fixes.proof import Proof
 from misstep.repair.fixes.views import FixDetail
 from misstep.wire import links
 from misstep.wire.errors import InvalidInput, NotFound
@@ -76,6 +78,7 @@ def fix_page(visit: Visit) -> Response:
         proof_points=charts.rate_points(
             days, link=lambda day: links.runs(fix.agent, **failing, **charts.day_bounds(day)), of="runs had the fault"
         ),
+        proof_marks=_proof_marks(fix, proof),
         canary_points=_canary_points(fix.canary) if fix.canary else {},
         replay=visit.call(get_replay, id=fix.test.id) if fix.test else None,
         players=visit.call(get_replay_players, agent=fix.agent).players,
@@ -169,6 +172,15 @@ def _entry(visit: Visit, place: str) -> dict[str, object]:
     except (ValueError, RecursionError) as error:
         raise InvalidInput(f"{typed['path']}/{typed['key']} holds JSON, and this is not valid JSON: {error}") from None
     return {"path": typed["path"], "key": typed["key"], "type": typed["type"], "value": value}
+
+
+def _proof_marks(fix: FixDetail, proof: Proof) -> list[tuple[float, str]]:
+    """When it went live and when it was taken back. A day's point stands at its noon."""
+    if not (proof.days and fix.live_since):
+        return []
+    moments = [(fix.live_since, "Live"), *[(fix.moved_at, "Rolled back")] * (fix.status == "rolled_back")]
+    start = charts.day_bounds(proof.days[0].day)["since"]
+    return [((at - start) / timedelta(days=1) - 0.5, words) for at, words in moments if at >= start]
 
 
 def _canary_points(canary: Canary) -> dict[str, list[charts.Point]]:
