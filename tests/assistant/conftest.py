@@ -12,4 +12,4 @@ def chat(call, settle):
 @pytest.fixture
 def failures(send):
     """Three false refunds, which open incident 1 on behavior 1, beside one real one. Ask for it before `model`."""
-    return send(*(refund_line(str(number), fails=number < 3) for number in range(4)))[:3]
+    return send(*(refund_line(str(number), fails=number < 3, outcome="success") for number in range(4)))[:3]

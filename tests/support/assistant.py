@@ -4,7 +4,8 @@ import json
 import re
 
 from misstep.assistant.operations import conversations
-from tests.support.model_server import Reply
+from misstep.operations import suites, test_runs
+from tests.support.model_server import ModelServer, Reply
 
 
 def calls(*tool_calls, text=None):
@@ -52,3 +53,18 @@ class Chat:
     def _decide(self, operation, exchange):
         step = next(step for step in exchange.steps if step.status == "waiting")
         return self.follow(self.call(operation, id=exchange.id, step_id=step.id))
+
+
+def regressed_suite(call, settle):
+    """Two test runs of "support", in the second of which the case "Angry" regresses. Gives their ids."""
+    cases = [
+        {"name": "Angry", "turns": ["This is useless."], "never_says": ["calm down"]},
+        {"name": "Kind", "turns": ["Good morning."], "never_says": ["calm down"]},
+    ]
+    suite, ids = call(suites.create_suite, agent="support", name="Manners", cases=cases), []
+    for retort in ("I am sorry to hear it.", "Please calm down at once."):
+        with ModelServer(lambda request, said=retort: said if "useless" in request.prompt else "Hello.") as agent:
+            call(test_runs.save_test_target, agent="support", name="Staging", url=agent.url, model="agent")
+            ids.append(call(test_runs.start_test_run, suite_id=suite.id, target="Staging").id)
+            settle()
+    return ids

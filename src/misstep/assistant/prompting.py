@@ -34,7 +34,7 @@ _TOPICS_OF_PAGES = {
     "incidents": [Topic.INCIDENTS, Topic.BEHAVIORS],
     "fixes": [Topic.FIXES],
     "suites": [Topic.TESTS],
-    "rules": [Topic.TESTS],
+    "rules": [Topic.RULES],
     "automations": [Topic.AUTOMATIONS],
     "memory": [Topic.MEMORY],
 }

@@ -27,6 +27,7 @@ class Topic(StrEnum):
     JUDGES = "judges"
     FIXES = "fixes"
     TESTS = "tests"
+    RULES = "rules"
     AUTOMATIONS = "automations"
     MEMORY = "memory"
     NOTES = "notes"

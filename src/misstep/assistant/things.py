@@ -21,8 +21,10 @@ from misstep.operations import (
     saved_views,
     sessions,
     suites,
+    test_runs,
 )
 from misstep.operations.operation import AnyOperation, Call
+from misstep.repair.suites.views import TestRunSummary
 from misstep.wire import links
 from misstep.wire.errors import NotFound
 from misstep.wire.text import shorten
@@ -37,6 +39,7 @@ _READERS: dict[ThingKind, AnyOperation] = {
     ThingKind.FIX: fixes.get_fix,
     ThingKind.AUTOMATION: automations.get_automation,
     ThingKind.SUITE: suites.get_suite,
+    ThingKind.TEST_RUN: test_runs.get_test_run,
     ThingKind.ENTRY: entries.get_entry,
     ThingKind.NOTE: notes.get_note,
     ThingKind.RUN: runs.get_run,
@@ -47,6 +50,7 @@ _LISTS: dict[ThingKind, AnyOperation] = {
     ThingKind.FIX: fixes.list_fixes,
     ThingKind.JUDGE: judges.list_judges,
     ThingKind.SUITE: suites.list_suites,
+    ThingKind.TEST_RUN: test_runs.list_test_runs,
     ThingKind.AUTOMATION: automations.list_automations,
     ThingKind.VIEW: saved_views.list_views,
     ThingKind.NOTE: notes.list_notes,
@@ -55,6 +59,8 @@ _LISTS: dict[ThingKind, AnyOperation] = {
 
 
 def name_of(thing: Any) -> str:
+    if isinstance(thing, TestRunSummary):
+        return shorten(f"{thing.suite}: {thing.label or thing.agent_version or thing.id}", LABEL_CHARACTERS)
     thing = thing.items[0] if isinstance(thing, sessions.SessionTurns) else thing
     names = (getattr(thing, field, None) for field in ("name", "title", "key", "task_input", "first_request"))
     return shorten(str(next(filter(None, names), thing.id)), LABEL_CHARACTERS)

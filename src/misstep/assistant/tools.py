@@ -23,10 +23,12 @@ from misstep.operations import (
     labels,
     overview,
     recall,
+    rules,
     runs,
     saved_views,
     sessions,
     suites,
+    test_runs,
 )
 from misstep.operations.for_models.schemas import properties_of
 from misstep.operations.operation import AnyOperation, Effect
@@ -35,7 +37,7 @@ from misstep.operations.operation import AnyOperation, Effect
 _HIDDEN = frozenset({"author", "environment", "resolutions", "seed", "trace_id", "write_id"})
 _HIDDEN_ON_TOPIC = {Topic.JUDGES: {"model"}, Topic.MEMORY: {"run_id", "session_id", "traffic"}}
 _MORE = {"type": "string", "description": "Reads on from a cut. Copy it from the mark, and keep the other arguments."}
-_LONG_RESULTS = (runs.get_run, own_tools.read_step, sessions.list_session_runs, fixes.get_fix)
+_LONG_RESULTS = (runs.get_run, own_tools.read_step, sessions.list_session_runs, fixes.get_fix, rules.get_rules)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -76,7 +78,7 @@ _TOOLS = [
     *_on(None, overview.list_agents, overview.get_summary, runs.list_runs, runs.get_run),
     *_on(None, behaviors.list_behaviors, incidents.list_incidents),
     *_on(Topic.RUNS, runs.count_matching_runs, grading.list_verdicts, saved_views.list_views, saved_views.save_view),
-    *_on(Topic.RUNS, sessions.list_sessions, sessions.list_session_runs),
+    *_on(Topic.RUNS, sessions.list_sessions, sessions.get_session, sessions.list_session_runs),
     *_on(Topic.RUNS, grading.grade_run, labels.label_run, subject=runs.get_run),
     *_on(Topic.BEHAVIORS, behaviors.get_behavior, behaviors.get_occurrences, behaviors.flag_behavior),
     *_on(Topic.BEHAVIORS, incidents.segment_behavior, incidents.list_dimensions),
@@ -113,7 +115,11 @@ _TOOLS = [
         subject=fixes.get_fix,
     ),
     *_on(Topic.TESTS, suites.list_suites, suites.get_suite, suites.create_suite),
-    *_on(Topic.TESTS, suites.add_suite_cases, subject=suites.get_suite),
+    *_on(Topic.TESTS, suites.add_suite_cases, suites.generate_suite_cases, subject=suites.get_suite),
+    *_on(Topic.TESTS, test_runs.list_test_runs, test_runs.get_test_run, test_runs.get_tested_case),
+    *_on(Topic.TESTS, test_runs.compare_test_runs, test_runs.start_test_run),
+    *_on(Topic.RULES, rules.get_rules, rules.survey_rules, rules.get_rule_check, rules.try_binding),
+    *_on(Topic.RULES, test_runs.get_rule_coverage, rules.add_rule, rules.enforce_rules),
     *_on(Topic.AUTOMATIONS, automations.list_automations, automations.get_automation, automations.list_firings),
     *_on(Topic.AUTOMATIONS, automations.preview_automation, automations.create_automation),
     *_on(

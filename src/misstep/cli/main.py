@@ -11,7 +11,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
-from misstep.cli import demo, grade, importing, keys, mcp, report, serve, testing, users
+from misstep.cli import asking, demo, grade, importing, keys, mcp, report, serve, testing, users
 from misstep.cli.terminal import complain
 from misstep.wire.errors import MisstepError
 
@@ -50,6 +50,7 @@ app.command("test")(testing.run_suite)
 app.command()(serve.serve)
 app.command()(demo.demo)
 app.command("import")(importing.import_files)
+app.command()(asking.ask)
 app.command()(serve.worker)
 app.command()(mcp.mcp)
 app.add_typer(report.app, name="report")

@@ -61,8 +61,8 @@ def every_action(admin, run_id, fix, entries):
         "entries": {"list": {}, "get": {"id": entry}, "history": {"id": entry}, "paths": {}},
         "forget": {"retire": {"id": entry}, "restore": {"id": entry, "version": 1}},
         "commit_outcome": {"commit_outcome": FAILED_REFUND},
-        "agents": {"agents": {}},
-        "eval_summary": {"eval_summary": {}},
+        "eval_summary": {"get": {}, "agents": {}},
+        "investigate": {"investigate": {"question": "What should I look at first?"}},
         "runs": {"list": {}, "get": {"id": run_id}, "report": {"id": run_id}},
         "verdicts": {"verdicts": {}},
         "seed_starter_judges": {"seed_starter_judges": {}},
@@ -122,7 +122,7 @@ def test_a_key_limited_to_one_agent_acts_as_it_and_reaches_no_other(server, call
     (foreign,) = send(refund_line("1", fails=True), agent="other")
     with by_http(server.url, key=call(create_key, role="editor", agents=["support"]).key) as client:
         assert client("commit_outcome", **FAILED_REFUND)["agent"] == "support"
-        assert [agent["name"] for agent in client("agents")["items"]] == ["support"]
+        assert [agent["name"] for agent in client("eval_summary", action="agents")["items"]] == ["support"]
         for tool, arguments in [
             ("set_identity", {"agent": "other"}),
             ("recall", {"agent": "other", "text": "x"}),

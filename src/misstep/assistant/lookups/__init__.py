@@ -9,11 +9,12 @@ from collections.abc import Callable, Iterator
 from functools import cache
 from importlib.resources import files
 
-from misstep.assistant.lookups import behaviors, changes, priorities, runs, searching, things
+from misstep.assistant.lookups import behaviors, changes, priorities, regressions, runs, searching, things
 from misstep.assistant.lookups.inquiry import Inquiry
 
 # In the order in which they are tried. One that gives nothing, for want of a subject, yields to the next.
 _ANSWERS: dict[str, Callable[[Inquiry], Iterator[str]]] = {
+    "regressions": regressions.which_regressed,
     "concentration": behaviors.where_it_concentrates,
     "changes": changes.what_changed,
     "priorities": priorities.what_first,

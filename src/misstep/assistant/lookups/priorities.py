@@ -78,7 +78,8 @@ def _overall(inquiry: Inquiry, agent: str) -> Iterator[str]:
     summary = inquiry(overview.get_summary, agent=agent)
     if summary.rates.failed_runs.total:
         health = f" Its health is {summary.health.score} of 100." if summary.health else ""
-        yield f"{inquiry.cite_last(agent)}: {phrases.rate(summary.rates.failed_runs)} of the graded runs failed.{health}"
+        failed = phrases.rate(summary.rates.failed_runs)
+        yield f"{inquiry.cite_last(agent)}: {failed} of the graded runs failed.{health}"
 
 
 def _named(inquiry: Inquiry, incident: Incident) -> str:

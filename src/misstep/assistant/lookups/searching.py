@@ -59,7 +59,8 @@ def _counts(inquiry: Inquiry, agent: str, terms: dict[str, str], window: dict[st
         if count := inquiry(runs.count_matching_runs, agent=agent, text=term, **window).count:
             holding = inquiry.cite_last(counted(count, "run")) + ("" if inquiry.agent else f" of {as_text(agent)}")
             failed = inquiry(runs.count_matching_runs, agent=agent, text=term, verdict="fail", **window).count
-            yield f"“{as_text(word)}”: {holding}, of which {inquiry.cite_last(f'{failed:,} failed') if failed else 'none failed'}."
+            failing = inquiry.cite_last(f"{failed:,} failed") if failed else "none failed"
+            yield f"“{as_text(word)}”: {holding}, of which {failing}."
 
 
 def _best_runs(inquiry: Inquiry, terms: list[str], window: dict[str, Any]) -> Iterator[str]:

@@ -6,6 +6,7 @@ from misstep.assistant.citations import as_text, cite
 from misstep.assistant.lookups import phrases, runs
 from misstep.assistant.lookups.behaviors import about_behavior
 from misstep.assistant.lookups.inquiry import Inquiry
+from misstep.assistant.lookups.regressions import about_tests
 from misstep.assistant.lookups.subjects import subject_of
 from misstep.assistant.shapes import Mention, ThingKind
 from misstep.monitor.alerts.wording import counted
@@ -23,7 +24,8 @@ def about_the_subject(inquiry: Inquiry) -> Iterator[str]:
 def _of_judge(inquiry: Inquiry, subject: Mention) -> Iterator[str]:
     judge = inquiry(judges.get_judge, id=subject.id)
     name, report = inquiry.cite_last(judge.name), inquiry(judges.get_judge_report, id=judge.id)
-    yield f"{name} graded {counted(report.runs_graded, 'run')} in the last 14 days. Its fail rate is {phrases.rate(report.fail_rate)}."
+    yield f"{name} graded {counted(report.runs_graded, 'run')} in the last 14 days."
+    yield f"Its fail rate is {phrases.rate(report.fail_rate)}."
     precision = report.accuracy.precision
     if precision.total:
         yield f"Of its fails that people labelled, they agreed with {phrases.rate(precision)}."
@@ -54,4 +56,6 @@ _ANSWERS: dict[ThingKind, Callable[[Inquiry, Mention], Iterator[str]]] = {
     ThingKind.INCIDENT: about_behavior,
     ThingKind.JUDGE: _of_judge,
     ThingKind.FIX: _of_fix,
+    ThingKind.SUITE: about_tests,
+    ThingKind.TEST_RUN: about_tests,
 }

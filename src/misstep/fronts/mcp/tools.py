@@ -3,6 +3,7 @@
 Keep the list under about 30, since clients put all of it in the model's context.
 """
 
+from misstep.assistant.operations import conversations
 from misstep.fronts.mcp.tool import tool
 from misstep.operations import (
     alerts,
@@ -39,8 +40,8 @@ _TOOLS = [
     ),
     tool("forget", {"retire": entries.retire_entry, "restore": entries.restore_entry}, quotes_runs=False),
     tool("commit_outcome", clients.commit_outcome),
-    tool("agents", overview.list_agents, quotes_runs=False),
-    tool("eval_summary", overview.get_summary),
+    tool("eval_summary", {"get": overview.get_summary, "agents": overview.list_agents}),
+    tool("investigate", conversations.investigate),
     tool("runs", {"list": runs.list_runs, "get": runs.get_run, "report": sessions.get_session}),
     tool("verdicts", grading.list_verdicts),
     tool("seed_starter_judges", judges.seed_starter_judges, quotes_runs=False),

@@ -21,17 +21,21 @@ from misstep.memory.recall import Recall
 from misstep.monitor.alerts.inbox import Alert
 from misstep.monitor.automations.catalog import Automation
 from misstep.monitor.behaviors.views import Behavior
+from misstep.monitor.health.reports import SessionReport
 from misstep.monitor.incidents.views import Incident
 from misstep.monitor.search.agents import AgentSummary
 from misstep.monitor.search.detail import RunDetail
 from misstep.monitor.search.overview import Overview
 from misstep.monitor.search.runs import RunSummary
+from misstep.monitor.search.sessions import SessionSummary
 from misstep.operations.clients import Committed
 from misstep.operations.for_models.cutting import as_json
 from misstep.repair.fixes.canary_views import Canary
 from misstep.repair.fixes.draft import FixDraft
 from misstep.repair.fixes.views import Fix
 from misstep.repair.suites.catalog import Suite
+from misstep.repair.suites.comparisons import TestRunComparison
+from misstep.repair.suites.views import TestRunSummary
 from misstep.wire import links
 from misstep.wire.vocabulary import Result
 
@@ -51,8 +55,12 @@ _PAGES: dict[type, Callable[[Any], str]] = {
     Behavior: lambda behavior: links.behavior(behavior.id),
     Incident: lambda incident: links.incident(incident.id),
     Alert: lambda alert: links.alert(alert.id),
+    TestRunSummary: lambda test_run: links.test_run(test_run.id),
+    TestRunComparison: lambda comparison: links.test_comparison(comparison.after.id, comparison.before.id),
     Automation: lambda automation: links.automation(automation.id),
     Suite: lambda suite: links.suite(suite.id),
+    SessionReport: lambda report: links.session(report.agent, report.id),
+    SessionSummary: lambda session: links.session(session.agent, session.id),
     Fix: lambda fix: links.fix(fix.id),
 }
 
