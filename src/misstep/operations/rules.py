@@ -153,7 +153,7 @@ def try_binding(call: Call, request: TryBinding) -> trials.Trial:
         runs = trials.runs_under(tx, agent, rules, trials.latest_runs(tx, agent, request.runs))
     binding = request.binding
     if request.text and not binding:
-        binding = with_compiled_binding(Rule(text=request.text), tools_of(runs)).binding
+        binding = with_compiled_binding(Rule.model_validate({"text": request.text}), tools_of(runs)).binding
     if not binding:
         raise InvalidInput('Code cannot tell what to check. Write a binding, such as `never say "guarantee"`.')
     return trials.try_binding(binding, runs)

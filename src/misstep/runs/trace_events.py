@@ -31,7 +31,7 @@ class TurnEvents(Shape):
     number: int
     request: str | None = None
     events: list[TraceEvent] = Field(default_factory=list)
-    response: str | None = Field(None, description="The last thing that the agent said in the turn.")
+    response: str | None = Field(default=None, description="The last thing that the agent said in the turn.")
 
 
 def trace_events(runs: Iterable[Run]) -> list[TurnEvents]:

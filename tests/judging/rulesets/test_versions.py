@@ -12,6 +12,7 @@ from misstep.operations import rules
 from misstep.operations.ingest import send_runs
 from misstep.wire.errors import Conflict, InvalidInput, NotFound
 from tests.support.instructed import BE_KIND, LOOK_FIRST, NO_PROMISES, instructed_line, instructions, rule_saying
+from tests.support.lines import chat_line
 
 AGENT = {"agent": "support"}
 NO_JOKES = "Never tell jokes."
@@ -94,6 +95,17 @@ def test_prompts_that_no_live_run_has_stop_at_a_daily_limit_and_never_displace_t
         made = [catalog.ensure_rule_set(tx, agent, with_article(number)).version for number in range(30)]
         assert (made[0], max(made)) == (2, catalog.MOST_PROMPTS_A_DAY)
         assert catalog.current_rule_set(tx, agent).version == 1
+
+
+@pytest.mark.sqlite_only
+def test_a_rule_is_bound_once_the_runs_show_its_tool_and_stays_so(call, see):
+    prompt = "- Always look up the order before issuing a refund."
+    bare = chat_line("first", "Hi", "Hello", system_prompt=prompt)
+    call(send_runs, **AGENT, runs=[bare])
+    assert call(rules.get_rules, **AGENT).rule_set.rules[0].binding is None
+    assert see(prompt).rule_set.rules[0].binding == "call get_order before issue_refund"
+    call(send_runs, **AGENT, runs=[bare | {"id": str(number)} for number in range(100)])
+    assert call(rules.get_rules, **AGENT).current_version == 2
 
 
 @pytest.mark.sqlite_only

@@ -78,11 +78,7 @@ def rule_set(tx: Tx, agent: Agent, version: int) -> RuleSet:
 def need_rule_set(tx: Tx, agent: Agent, version: int | None = None) -> RuleSet:
     if found := current_rule_set(tx, agent) if version is None else rule_set(tx, agent, version):
         return found
-    raise no_rules(agent)
-
-
-def no_rules(agent: Agent) -> NotFound:
-    return NotFound(f'"{agent.name}" has no rules yet. Give its instructions, or send runs with their system prompt.')
+    raise NotFound(f'"{agent.name}" has no rules yet. Give its instructions, or send runs with their system prompt.')
 
 
 def rule_set_for(tx: Tx, agent: Agent, system_prompt: str | None) -> RuleSet | None:
@@ -118,7 +114,7 @@ def take_prompt(tx: Tx, agent: Agent, instructions: Instructions, *, recurs: boo
     if not (known or recurs or instructions.shared):
         known = _nearest([one for one in others if one.shared], instructions.rule_ids, 1)
     if known:
-        return with_latest_edits(tx, agent, rule_set(tx, agent, known.version))
+        return refreshed(tx, agent, rule_set(tx, agent, known.version), instructions)
     today = sum(one.made_at > tx.now - timedelta(days=1) for one in others)
     if not instructions.rules or today >= MOST_PROMPTS_A_DAY or len(others) >= MOST_PROMPTS:
         return None
@@ -148,12 +144,12 @@ def save_instructions(
     return rule_set(tx, agent, version)
 
 
-def save_edited(
-    tx: Tx, agent: Agent, base: RuleSet, *, rules: list[Rule], edits: Edits, note: str, author: str
+def save_revision(
+    tx: Tx, agent: Agent, base: RuleSet, *, rules: list[Rule], edits: Edits, source: Source, note: str, author: str
 ) -> RuleSet:
     """A new version of the same instructions, which is current if they are. The caller holds the agent's lock."""
     same = {"based_on": base.version, "fingerprint": base.fingerprint, "instructions": base.instructions}
-    version = _insert(tx, agent, **same, rules=rules, edits=edits, source=Source.EDIT, note=note, author=author)
+    version = _insert(tx, agent, **same, rules=rules, edits=edits, source=source, note=note, author=author)
     tx.execute(rule_prompts.update().where(*_prompt_key(agent, base.fingerprint)).values(version=version))
     saved, current = rule_set(tx, agent, version), current_rule_set(tx, agent)
     if current and current.fingerprint == saved.fingerprint:
@@ -167,7 +163,19 @@ def with_latest_edits(tx: Tx, agent: Agent, base: RuleSet) -> RuleSet:
     rules = edited(tx, agent, base, edits)
     if rules == base.rules:
         return base
-    return save_edited(tx, agent, base, rules=rules, edits=edits, note="Carried edits over.", author=BUILT_IN)
+    note = "Carried edits over."
+    return save_revision(tx, agent, base, rules=rules, edits=edits, source=Source.EDIT, note=note, author=BUILT_IN)
+
+
+def refreshed(tx: Tx, agent: Agent, base: RuleSet, instructions: Instructions) -> RuleSet:
+    """With the latest edits, and with bindings for the rules whose tools were not yet known when it was made."""
+    base = with_latest_edits(tx, agent, base)
+    fresh = {(rule.id, rule.text, rule.when): rule for rule in instructions.rules if rule.binding}
+    rules = [_bound_as(rule, fresh.get((rule.id, rule.text, rule.when))) for rule in base.rules]
+    if rules == base.rules:
+        return base
+    note, edits = "Bound more rules, now that their tools are known.", latest_edits(tx, agent)
+    return save_revision(tx, agent, base, rules=rules, edits=edits, source=Source.RUNS, note=note, author=BUILT_IN)
 
 
 def edited(tx: Tx, agent: Agent, base: RuleSet, edits: Edits) -> list[Rule]:
@@ -209,6 +217,12 @@ def prompts_of(tx: Tx, agent: Agent) -> Sequence[Row]:
 
 def prompt_row(tx: Tx, agent: Agent, its_fingerprint: str) -> Row | None:
     return tx.first(rule_prompts.select().where(*_prompt_key(agent, its_fingerprint)))
+
+
+def _bound_as(rule: Rule, fresh: Rule | None) -> Rule:
+    if fresh is None or rule.bound_by:
+        return rule
+    return rule.model_copy(update=fresh.model_dump(include={"binding", "bound_by", "partial"}))
 
 
 def _prompt_key(agent: Agent, its_fingerprint: str) -> tuple[sa.ColumnElement[bool], ...]:

@@ -22,7 +22,7 @@ from misstep.judging.judges.verdict import Verdict
 from misstep.judging.rules.checking import check_rules
 from misstep.judging.rules.model_checking import ModelChecked, check_with_model, estimate_tokens
 from misstep.judging.rules.results import RuleReport
-from misstep.judging.rules.splitting import fingerprint
+from misstep.judging.rules.splitting import fingerprint, split_rules
 from misstep.judging.rulesets import catalog
 from misstep.judging.rulesets.catalog import RuleSet
 from misstep.judging.rulesets.noticing import notice_prompts, runs_digest
@@ -33,7 +33,7 @@ from misstep.runs.loading import RunRef, load_runs, no_such_run, refs_by_number
 from misstep.runs.model import Run
 from misstep.runs.tables import runs as stored_runs
 from misstep.runs.trace_events import TurnEvents, trace_events
-from misstep.wire.errors import TooLarge, Unavailable
+from misstep.wire.errors import NotFound, TooLarge, Unavailable
 from misstep.wire.shapes import Shape
 from misstep.wire.vocabulary import Result
 
@@ -139,7 +139,7 @@ def _subject(installation: Installation, refs: Sequence[RunRef], version: int | 
 
 
 def _fitting(installation: Installation, agent: Agent, runs: Sequence[Run]) -> RuleSet:
-    """Reading a run whose prompt is known writes nothing."""
+    """Only a prompt with rules that are not yet saved takes a write."""
     prompt = next((run.system_prompt for run in reversed(runs) if run.system_prompt), None)
     with installation.read() as tx:
         found, given = catalog.rule_set_for(tx, agent, prompt), catalog.book_of(tx, agent).given
@@ -147,10 +147,15 @@ def _fitting(installation: Installation, agent: Agent, runs: Sequence[Run]) -> R
         if found and is_exact and found.rules == catalog.edited(tx, agent, found, catalog.latest_edits(tx, agent)):
             return found
     notice_prompts(installation, agent)
-    with installation.write() as tx:
-        if found := catalog.ensure_rule_set(tx, agent, prompt, tools_of(runs)):
-            return found
-    raise catalog.no_rules(agent)
+    if not prompt:
+        with installation.read() as tx:
+            return catalog.need_rule_set(tx, agent)
+    if found or split_rules(prompt):
+        with installation.write() as tx:
+            found = catalog.ensure_rule_set(tx, agent, prompt, tools_of(runs))
+    if found is None:
+        raise NotFound("No rules fit this system prompt. Give the agent's instructions on its Rules page.")
+    return found
 
 
 def _by_model(installation: Installation, subject: _Subject, model: ModelAccess) -> _Result:

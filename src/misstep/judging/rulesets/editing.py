@@ -70,9 +70,9 @@ def give_instructions(tx: Tx, agent: Agent, text: str, *, author: str) -> RuleSe
     instructions = read_instructions(text, recent_tools(tx, agent))
     if not instructions.rules:
         raise InvalidInput("These instructions hold no rule. A rule tells the agent to do something, or not to.")
-    known = catalog.prompt_row(tx, agent, instructions.fingerprint)
-    saved = known and catalog.with_latest_edits(tx, agent, catalog.rule_set(tx, agent, known.version))
-    if not saved or _binds_more(instructions.rules, saved):
+    if known := catalog.prompt_row(tx, agent, instructions.fingerprint):
+        saved = catalog.refreshed(tx, agent, catalog.rule_set(tx, agent, known.version), instructions)
+    else:
         note = "From given instructions."
         saved = catalog.save_instructions(tx, agent, instructions, source=Source.GIVEN, note=note, author=author)
     catalog.update_book(tx, agent, given=True)
@@ -124,14 +124,8 @@ def recent_tools(tx: Tx, agent: Agent) -> list[Tool] | None:
 
 def _recompiled(rule: Rule, tools: list[Tool] | None) -> dict[str, Any]:
     """New words may set another limit. Where code cannot read them, the binding stays."""
-    fresh = with_compiled_binding(Rule(text=rule.text, step=rule.step, when=rule.when), tools)
+    fresh = with_compiled_binding(rule.model_copy(update={"binding": None, "bound_by": None}), tools)
     return fresh.model_dump(include={"binding", "bound_by", "partial"}) if fresh.binding else {}
-
-
-def _binds_more(rules: list[Rule], saved: RuleSet) -> bool:
-    """Instructions that were given before any run could name no tool."""
-    unbound = {rule.id for rule in saved.rules if rule.bound_by is None}
-    return any(rule.binding and rule.id in unbound for rule in rules)
 
 
 def _base(tx: Tx, agent: Agent, version: int | None) -> tuple[RuleSet, Edits]:
@@ -143,7 +137,9 @@ def _base(tx: Tx, agent: Agent, version: int | None) -> tuple[RuleSet, Edits]:
 
 def _save(tx: Tx, agent: Agent, base: RuleSet, edits: Edits, note: str, author: str) -> RuleSet:
     rules = catalog.edited(tx, agent, base, edits)
-    saved = catalog.save_edited(tx, agent, base, rules=rules, edits=edits, note=note, author=author)
+    saved = catalog.save_revision(
+        tx, agent, base, rules=rules, edits=edits, source=Source.EDIT, note=note, author=author
+    )
     book = catalog.book_of(tx, agent)
     for prompt in catalog.prompts_of(tx, agent):
         if (prompt.sessions and not book.given) or prompt.version == book.version:

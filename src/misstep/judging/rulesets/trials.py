@@ -65,7 +65,7 @@ def runs_under(tx: Tx, agent: Agent, rules: catalog.RuleSet, runs: list[Run]) ->
 
 
 def try_binding(binding: str, runs: Sequence[Run]) -> Trial:
-    rule = Rule(text=binding, binding=binding)
+    rule = Rule.model_validate({"text": binding, "binding": binding})
     tried = [_tried(run, check_rules([rule], [Reading(run)]).results[0]) for run in runs]
     by_status = {status: [one for one in tried if one.status is status] for status in RuleStatus}
     return Trial(

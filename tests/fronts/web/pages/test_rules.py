@@ -46,7 +46,7 @@ def test_the_report_puts_broken_rules_first_and_says_whose_strictness_counts(ser
     assert "Used as this run" in html
     assert "&lt;b&gt;bold" in html
     assert "<b>bold" not in html
-    assert "Agent rules" in server.client.get(f"/sessions/{hasty}").text
+    assert f"session_id={hasty}" in server.client.get(f"/sessions/{hasty}").text
 
     call(rules.give_instructions, agent="support", instructions=f"- {LOOK_FIRST}\n- {BE_KIND}\n- {MARKUP}")
     assert "For review only" in server.client.get("/rules/check", params={"run_id": hasty}).text

@@ -1,4 +1,4 @@
-"""A run or a session checked rule by rule, and the gist of that on their own pages."""
+"""A run or a session checked rule by rule, and the ways there from their own pages."""
 
 from markupsafe import Markup
 from starlette.responses import Response
@@ -7,10 +7,10 @@ from misstep.fronts.web.declaring import form, page, section
 from misstep.fronts.web.visit import Visit
 from misstep.judging.rules.results import RuleReport
 from misstep.monitor.search.detail import RunDetail
-from misstep.operations.rules import check_conversation, get_rule_check
+from misstep.operations.rules import check_conversation, get_rule_check, list_rule_sets
 from misstep.operations.sessions import SessionTurns
 from misstep.wire import links
-from misstep.wire.errors import NotFound, TooLarge
+from misstep.wire.errors import NotFound
 
 
 @page("/rules/check")
@@ -30,23 +30,14 @@ def check_now(visit: Visit) -> Response:
 
 @section("run.findings", order=25)
 def rules_of_run(visit: Visit, *, run: RunDetail) -> Markup | None:
-    return _gist(visit, run.agent, run_id=run.id)
-
-
-@section("session.top", order=60)
-def rules_of_session(visit: Visit, *, session: SessionTurns) -> Markup | None:
-    return _gist(visit, session.agent, session_id=session.id)
-
-
-def _gist(visit: Visit, agent: str, *, run_id: str | None = None, session_id: str | None = None) -> Markup | None:
     try:
-        check = visit.call(get_rule_check, agent=agent, run_id=run_id, session_id=session_id)
-    except (NotFound, TooLarge):
+        check = visit.call(get_rule_check, run_id=run.id)
+    except NotFound:
         return None
-    return visit.fragment(
-        "rules/of_conversation.html",
-        check=check,
-        report=RuleReport.from_dict(check.rules),
-        address=links.rule_check(agent, run=run_id, session=session_id),
-        in_aside=run_id is not None,
-    )
+    return visit.fragment("rules/of_run.html", run=run, report=RuleReport.from_dict(check.rules))
+
+
+@section("session.actions", order=10)
+def rules_of_session(visit: Visit, *, session: SessionTurns) -> Markup | None:
+    has_rules = visit.call(list_rule_sets, agent=session.agent, limit=1).items
+    return visit.fragment("rules/of_session.html", session=session) if has_rules else None
