@@ -21,6 +21,7 @@ def test_ask_answers_from_the_data_folder_or_a_server_as_the_route_does(send, se
     assert json.loads(as_json.stdout) == by_route
     assert as_text.stdout.startswith("Start with the open incident Says")
     assert f"\n[1] {server.url}/incidents/1\n" in as_text.stdout
+    assert "\n- For example: “Your refund" in as_text.stdout
     assert "No model was used" in as_text.stdout
     assert "\x1b" not in as_text.stdout
 

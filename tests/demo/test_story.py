@@ -1,8 +1,12 @@
 from collections import Counter
+from contextlib import closing
 from datetime import UTC, datetime
+from html import unescape
+from urllib.parse import parse_qsl
 
 import pytest
 
+from misstep.assistant.operations.conversations import investigate
 from misstep.demo.chapters.returns import returns_come_in
 from misstep.demo.hosting import open_stage
 from misstep.demo.stage import AGENT
@@ -12,6 +16,7 @@ from misstep.operations import fixes
 from misstep.operations.behaviors import get_behavior
 from misstep.operations.incidents import get_incident, list_incidents
 from misstep.operations.runs import list_runs
+from tests.support.server import ThreadServer
 
 END = datetime(2026, 3, 11, 0, 30, tzinfo=UTC)  # just after midnight, when the last day is shortest
 
@@ -90,3 +95,23 @@ def test_the_agent_really_recovers_and_a_rollback_brings_the_failures_back(story
     story.call(fixes.roll_back_fix, id=fix.id)
     returns_come_in(story)
     assert story.call(get_behavior, id=fix.behavior_id).run_count > before
+
+
+def test_asked_what_to_look_at_first_it_names_an_open_incident_and_every_citation_opens_its_slice(story):
+    found = story.call(investigate, agent=AGENT, question="what should I look at first?")
+
+    first = story.call(get_incident, id=found.citations[0].id)
+    assert (found.model, found.citations[0].kind, first.status) == (None, "incident", "open")
+    assert first.name == found.citations[0].label
+    assert {"step", "runs", "fix"} <= {citation.kind for citation in found.citations}
+    with closing(ThreadServer(story.call.installation)) as server:
+        for citation in found.citations:
+            page = server.client.get(citation.url)
+            assert (citation.verified, page.status_code) == (True, 200)
+            if citation.kind == "runs":
+                listed = story.call(list_runs, **dict(parse_qsl(citation.id))).items
+                assert listed
+                assert all(run.id in page.text for run in listed)
+                assert all(run.agent_version in citation.label for run in listed) or str(len(listed)) in citation.label
+            elif citation.kind == "step":
+                assert citation.label.strip("“”…") in unescape(page.text)

@@ -87,10 +87,8 @@ def settle(installation):
 
 @pytest.fixture
 def server(installation):
-    running = ThreadServer(installation)
-    yield running
-    running.client.close()
-    running.stop()
+    with closing(ThreadServer(installation)) as running:
+        yield running
 
 
 @pytest.fixture

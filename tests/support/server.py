@@ -45,6 +45,10 @@ class ThreadServer:
             self._thread.join()
             self._thread = None
 
+    def close(self):
+        self.client.close()
+        self.stop()
+
     def settle(self):
         catch_up(self.installation)
 

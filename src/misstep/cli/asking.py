@@ -54,14 +54,15 @@ def _lines(found: "Investigation", site: str) -> Iterator[str]:
             line += "  |  "
         elif token.type == "fence":
             yield from (f"    {printable(code)}" for code in token.content.splitlines())
-        elif line:
+        elif line and token.nesting < 0:
             yield line.removesuffix("  |  ")
             line = ""
         if token.level == 0 and token.nesting <= 0:
             yield ""
     for number, (url, verified) in enumerate(cited, 1):
         yield f"[{number}] {printable(site + url)}" if verified else f"[{number}] unverified: no tool returned it"
-    yield from ["", printable(found.notice)] if found.notice else []
+    if found.notice:
+        yield "\n" * bool(cited) + printable(found.notice)
 
 
 def _words(token: "Token", marks: Iterator[str]) -> str:

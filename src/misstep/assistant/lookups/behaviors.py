@@ -15,17 +15,22 @@ from misstep.operations import behaviors, fixes, incidents, runs
 from misstep.wire import links
 
 SHOWN = 3
+EXAMINED = 6
+
+_CONCENTRATES = "It concentrates in"
 
 
 def where_it_concentrates(inquiry: Inquiry) -> Iterator[str]:
-    """With no behavior named, it is asked of the commonest few."""
+    """With no behavior named, it is asked of the commonest, of which those that do concentrate come first."""
     if subject := subject_of(inquiry, ThingKind.BEHAVIOR, ThingKind.INCIDENT):
         yield from about_behavior(inquiry, subject, with_examples=False)
         return
     named = behaviors_named(inquiry, list(terms_of(inquiry.question)))
     common = named or [one for one in inquiry(behaviors.list_behaviors, agent=inquiry.agent).items if one.run_count]
-    for one in common[:SHOWN]:
-        yield from about_behavior(inquiry, Mention(kind=ThingKind.BEHAVIOR, id=str(one.id)), with_examples=False)
+    mentions = [Mention(kind=ThingKind.BEHAVIOR, id=str(one.id)) for one in common[:EXAMINED]]
+    answers = [list(about_behavior(inquiry, mention, with_examples=False)) for mention in mentions]
+    for answer in sorted(answers, key=lambda answer: _CONCENTRATES not in answer[-1])[:SHOWN]:
+        yield from answer
 
 
 def about_behavior(inquiry: Inquiry, subject: Mention, *, with_examples: bool = True) -> Iterator[str]:
@@ -42,7 +47,7 @@ def about_behavior(inquiry: Inquiry, subject: Mention, *, with_examples: bool = 
         yield f"{inquiry.cite_last(behavior.name)} shows in {seen}."
         agent, examples = behavior.agent, behavior.examples
         segmentation = inquiry(incidents.segment_behavior, id=behavior.id, **window)
-    facts = culprit_of(inquiry, agent, segmentation) or [as_text(segmentation.summary)]
+    facts = culprit_of(inquiry, agent, segmentation) or [f"{as_text(segmentation.summary).rstrip('.')}."]
     if with_examples:
         facts += [
             f"{phrases.quoted(one.run_id, one.evidence)} {phrases.reason(one.reason)}" for one in examples[:SHOWN]
@@ -59,7 +64,7 @@ def culprit_of(inquiry: Inquiry, agent: str, segmentation: Segmentation) -> list
     among = f" that called {as_text(segmentation.among_callers_of)}" if segmentation.among_callers_of else ""
     where = _slice(inquiry, agent, segmentation, culprit)
     rates = f"{phrases.rate(culprit.rate)} of those sessions{among}, against {phrases.rate(culprit.rest)} of the rest"
-    return [f"It concentrates in {where}: {rates}{', estimated from a sample' if segmentation.estimated else ''}."]
+    return [f"{_CONCENTRATES} {where}: {rates}{', estimated from a sample' if segmentation.estimated else ''}."]
 
 
 def _slice(inquiry: Inquiry, agent: str, segmentation: Segmentation, segment: Segment) -> str:

@@ -55,12 +55,16 @@ def search(inquiry: Inquiry) -> Iterator[str]:
 
 
 def _counts(inquiry: Inquiry, agent: str, terms: dict[str, str], window: dict[str, Any]) -> Iterator[str]:
+    absent = []
     for term, word in terms.items():
         if count := inquiry(runs.count_matching_runs, agent=agent, text=term, **window).count:
             holding = inquiry.cite_last(counted(count, "run")) + ("" if inquiry.agent else f" of {as_text(agent)}")
             failed = inquiry(runs.count_matching_runs, agent=agent, text=term, verdict="fail", **window).count
             failing = inquiry.cite_last(f"{failed:,} failed") if failed else "none failed"
             yield f"“{as_text(word)}”: {holding}, of which {failing}."
+        elif inquiry.agent:
+            absent.append(f"“{as_text(word)}”: no run.")
+    yield from absent if len(absent) < len(terms) else []
 
 
 def _best_runs(inquiry: Inquiry, terms: list[str], window: dict[str, Any]) -> Iterator[str]:

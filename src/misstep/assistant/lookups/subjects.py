@@ -21,11 +21,12 @@ _NAMED = re.compile(
 # They make a sentence a question to Misstep, and say nothing of its subject.
 _ASKING = FILLERS | frozenset(
     words_of(
-        "agent agents all anything behavior behaviors behaviour behaviours case cases concentrate concentrated "
-        "concentrates conversation conversations customer customers ever example examples fail failed failing fails "
-        "failure failures find get give go going got happen happened happening happens keep keeps lately list many "
-        "mention mentions most no not occur occurs often recent recently run runs said say saying says search see "
-        "session sessions show still time times trace traces user users wrong"
+        "agent agents all anybody anyone anything ask asked asking asks behavior behaviors behaviour behaviours case "
+        "cases concentrate concentrated concentrates conversation conversations customer customers ever example "
+        "examples fail failed failing fails failure failures find get give go going got happen happened happening "
+        "happens keep keeps lately list many mention mentions most no not occur occurs often recent recently run runs "
+        "said say saying says search see session sessions show somebody someone still time times trace traces user "
+        "users wrong"
     )
 )
 
