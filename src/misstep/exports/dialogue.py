@@ -33,7 +33,7 @@ def dialogue_blocks(runs: Mapping[str, Run], *, flagged: Collection[tuple[str, s
     kept = _worth_showing(said)
     note = "Long texts are cut." + (" The steps that findings quote are shaded." if flagged else "")
     if len(kept) < len(said):
-        note += f" Of {len(said):,} steps, {len(kept):,} are shown: the start, the end, and those near a finding."
+        note += f" Of {len(said):,} steps, {len(kept):,} are shown: both ends, and those near a finding."
     yield Heading("Conversation", note)
     skipped = {place: following - place - 1 for place, following in pairwise(kept)}
     for turn, group in groupby(kept, key=lambda place: said[place].turn):

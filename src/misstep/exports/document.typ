@@ -29,8 +29,12 @@
 })
 #let short(string, most) = {
   let letters = string.replace("\n", " ").clusters()
-  letters.slice(0, calc.min(most, letters.len())).join() + if letters.len() > most { "…" }
+  letters.slice(0, calc.min(most, letters.len())).join(default: "") + if letters.len() > most { "…" }
 }
+// A block stays on one page unless it is tall, since what does not fit an unbreakable block is lost.
+#let together(body, ..style) = layout(room => block(
+  width: 100%, breakable: measure(body, width: room.width).height > 300pt, ..style, body,
+))
 #let small(body) = text(size: 8pt, fill: faint, body)
 #let tag(one) = box(
   fill: tones.at(one.tone).soft, radius: 3pt, inset: (x: 4.5pt), outset: (y: 3pt),
@@ -71,12 +75,12 @@
 
 #let note(it) = block(width: 100%, fill: tones.at(it.tone).soft, radius: 5pt, inset: (x: 11pt, y: 9pt), prose(it.text))
 
-#let points(it) = block(
-  width: 100%, fill: tones.warn.soft, radius: 5pt, inset: 11pt,
+#let points(it) = together(
+  fill: tones.warn.soft, radius: 5pt, inset: 11pt,
   list(spacing: 8pt, marker: text(fill: tones.warn.ink)[•], ..it.items.map(words)),
 )
 
-#let excerpt(it, tone) = block(width: 100%, above: 12pt, breakable: false, {
+#let excerpt(it, tone) = block(above: 12pt, together({
   set block(width: 100%, spacing: 6pt)
   if it.source != "" { block(small(words(it.source))) }
   if it.remark != "" { prose(it.remark) }
@@ -86,7 +90,7 @@
   for other in it.beside {
     block(spacing: 3pt, stroke: (left: 2pt + tones.plain.solid), inset: (x: 9pt, y: 4pt), text(size: 8.5pt, fill: muted, prose(short(other, 240))))
   }
-})
+}))
 
 #let advice(number, it) = block(above: 9pt, breakable: false, grid(
   columns: (14pt, 1fr, auto), column-gutter: (0pt, 10pt), row-gutter: 6pt,
@@ -94,7 +98,7 @@
   [], grid.cell(colspan: 2, text(size: 8.5pt, fill: muted, prose(it.reason))),
 ))
 
-#let card(it) = block(width: 100%, radius: 7pt, stroke: rule, inset: 13pt, breakable: it.excerpts.len() + it.advice.len() > 3, {
+#let card(it) = together(radius: 7pt, stroke: rule, inset: 13pt, {
   block(sticky: true, grid(
     columns: (1fr, auto), column-gutter: 10pt,
     text(size: 10.5pt, weight: "bold", words(it.title)), it.tags.map(tag).join(h(4pt)),
@@ -141,8 +145,8 @@
   if it.result != "" { block(above: 5pt, text(fill: faint, prose("→ " + it.result))) }
 }
 
-#let dialogue(it) = {
-  block(above: 13pt, below: 5pt, sticky: true, grid(
+#let dialogue(it) = block(above: 13pt, together({
+  block(below: 5pt, sticky: true, grid(
     columns: (auto, 1fr), column-gutter: 8pt, align: horizon, small(it.title), line(length: 100%, stroke: rule),
   ))
   set text(size: 9pt)
@@ -152,7 +156,7 @@
     fill: (_, y) => if it.lines.at(y).flagged { tones.bad.soft },
     ..it.lines.map(one => (text(size: 8pt, weight: "bold", fill: if one.is_call { faint } else { ink }, one.speaker), said(one))).flatten(),
   ))
-}
+}))
 
 #let drawings = (
   Headline: headline, Figures: figures, Heading: section, Note: note, Points: points,

@@ -62,7 +62,7 @@ def _headline(report: SessionReport) -> Headline:
 
 def _findings(report: SessionReport) -> Iterator[Block]:
     if report.findings:
-        yield Heading("Findings", "The costliest first. One is reliable above 75% confidence.")
+        yield Heading("Findings", "The costliest first. Those above 75% confidence are marked reliable.")
         yield from (_card(report, finding) for finding in report.findings)
 
 

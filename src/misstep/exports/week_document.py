@@ -18,9 +18,11 @@ from misstep.exports.document import (
     Tag,
 )
 from misstep.exports.week import Problem, WeekReport, direction
-from misstep.exports.wording import Tone, day, moment, spoken
+from misstep.exports.wording import BAND_TONES, Tone, day, moment, spoken
 from misstep.infra.stats import Rate
+from misstep.judging.diagnostics.report import Band
 from misstep.monitor.alerts.wording import counted, share
+from misstep.monitor.health.rolling import scores_in
 from misstep.monitor.health.wording import BANDS
 
 _CHANGES: dict[int, tuple[str, Tone]] = {
@@ -139,13 +141,19 @@ def _tables(week: WeekReport) -> Iterator[Block]:
 
 def _health(week: WeekReport) -> Iterator[Block]:
     now, before = week.health, week.health_before
-    yield Heading("Session health", f"Of {counted(now.sessions, 'session')} with a score.")
-    yield Figures([Figure(label=BANDS[band], value=f"{count:,}", note=band) for band, count in now.bands.items()])
+    caveat = "Code sees instruction drift and goal hijacking only in part."
+    yield Heading("Session health", f"Of {counted(now.sessions, 'session')} with a score. {caveat}")
+    yield Figures([_band(band, count) for band, count in now.bands.items()])
     rows = [
         [spoken(pattern), f"{count:,}", _number(before.patterns[pattern] if before.sessions else None)]
         for pattern, count in sorted(now.patterns.items(), key=lambda pair: -pair[1])
     ]
     yield Table(headings=["Pattern", ">Sessions", ">Week before"], rows=rows)
+
+
+def _band(band: Band, count: int) -> Figure:
+    scores = scores_in(band)
+    return Figure(label=BANDS[band], value=f"{count:,}", note=f"{scores[0]} to {scores[-1]}", tone=BAND_TONES[band])
 
 
 def _unchecked(week: WeekReport) -> Iterator[Block]:

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -66,7 +67,7 @@ def _standing(tx: Tx, numbers: Sequence[int]) -> dict[int, list[Verdict]]:
     found: dict[int, list[Verdict]] = defaultdict(list)
     for chunk in chunks(numbers):
         for row in tx.all(_STANDING.where(current_verdicts.c.run_number.in_(chunk))):
-            fields = row._asdict() | {"evidence": row.evidence or ()}
+            fields: dict[str, Any] = row._asdict() | {"evidence": row.evidence or ()}
             found[fields.pop("run_number")].append(Verdict(**fields))
     return found
 

@@ -31,6 +31,7 @@ class SessionRules(Shape):
     """The conversation checked rule by rule, as `misstep grade` prints it."""
 
     version: int = Field(description="Of the agent's rules. A complete session keeps it.")
+    fitting_version: int = Field(description="The one that a new report would use.")
     strictness: int | None
     evaluator: int | None = Field(description="The Strictness evaluator's score, if a model checked the rules.")
     model: str | None
@@ -98,9 +99,8 @@ def _rules(installation: Installation, session: Session, *, anew: bool) -> Sessi
             check = read_check(installation, session.refs, check.fitting_version)
     except NotFound:
         return None
-    return SessionRules(
-        version=check.version, evaluator=check.strictness.from_evaluator, model=check.model, **check.rules
-    )
+    about = check.model_dump(include={"version", "fitting_version", "model"})
+    return SessionRules(evaluator=check.strictness.from_evaluator, **about, **check.rules)
 
 
 def _is_settled(session: Session, version: int | None) -> bool:

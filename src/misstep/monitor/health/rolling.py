@@ -6,11 +6,13 @@ import sqlalchemy as sa
 from pydantic import Field
 
 from misstep.infra.store.transaction import Tx
-from misstep.judging.diagnostics.health import ROLLING_SESSIONS, band_of, rolling_health
+from misstep.judging.diagnostics.health import LOWEST_SCORES, ROLLING_SESSIONS, band_of, rolling_health
 from misstep.judging.diagnostics.report import Band, Pattern
 from misstep.monitor.behaviors.rates import Period
 from misstep.monitor.health.tables import patterns_in, session_reports
 from misstep.wire.shapes import Shape
+
+SCORES = range(101)
 
 _reports = session_reports.c
 
@@ -33,6 +35,11 @@ class PeriodHealth(Shape):
     mean: int | None
     bands: dict[Band, int]
     patterns: dict[Pattern, int] = Field(description="How many of the sessions have a finding of each.")
+
+
+def scores_in(band: Band) -> range:
+    lowest = LOWEST_SCORES[band]
+    return range(lowest, min((floor for floor in LOWEST_SCORES.values() if floor > lowest), default=SCORES.stop))
 
 
 def health_of(tx: Tx, agent_id: int) -> RollingHealth | None:

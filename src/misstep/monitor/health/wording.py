@@ -5,8 +5,8 @@ from misstep.judging.diagnostics.report import Assessed, Band, Intervention
 BANDS = {
     Band.GREEN: "Healthy",
     Band.YELLOW: "Worth a look",
-    Band.ORANGE: "Affects users",
-    Band.RED: "Needs attention",
+    Band.ORANGE: "Poor",
+    Band.RED: "Very poor",
 }
 ASSESSED = {
     Assessed.BY_CODE: "By code",

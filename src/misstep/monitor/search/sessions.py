@@ -10,9 +10,10 @@ from pydantic import Field
 from misstep.accounts.agents import agents
 from misstep.infra.store.paging import Query, page_of
 from misstep.infra.store.transaction import Row, Tx
-from misstep.judging.diagnostics.health import LOWEST_SCORES, band_of
+from misstep.judging.diagnostics.health import band_of
 from misstep.judging.diagnostics.report import Band, Pattern
 from misstep.judging.grading.tables import graded_runs
+from misstep.monitor.health.rolling import SCORES, scores_in
 from misstep.monitor.health.sessions import ACTIVITY, completion, idle_time
 from misstep.monitor.health.tables import pattern_bits, patterns_in, session_reports
 from misstep.runs.tables import runs
@@ -86,9 +87,8 @@ def _by_health(
     worst_first = query.order == "worst"
     # As an expression, it keeps SQLite to the index that gives the order.
     score = _reports.health_score if worst_first else _reports.health_score + 0
-    lowest = LOWEST_SCORES[query.band] if query.band else 0
-    next_band = min((floor for floor in LOWEST_SCORES.values() if query.band and floor > lowest), default=101)
-    latest = latest.where(score >= lowest, score < next_band)
+    scores = scores_in(query.band) if query.band else SCORES
+    latest = latest.where(score.between(scores[0], scores[-1]))
     if query.pattern:
         latest = latest.where(_reports.patterns.bitwise_and(pattern_bits([query.pattern])) != 0)
     order = [_reports.health_score if worst_first else _reports.last_run_at, _reports.last_run_number]
@@ -146,7 +146,7 @@ def _summary(tx: Tx, latest: Row, turns: Sequence[Row], report: Row | None, idle
         status="completed" if completion(turns, idle) <= tx.now else "in_progress",
         health_score=score,
         band=None if score is None else band_of(score),
-        patterns=patterns_in(report and report.patterns),
+        patterns=patterns_in(report.patterns if report else None),
         report_expired=bool(report and report.expired_at),
     )
 
