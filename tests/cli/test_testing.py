@@ -53,13 +53,14 @@ def test_the_example_passes_and_its_careless_version_regresses():
     assert "4 passed" in good.stdout
     assert "unchecked: expected outcome" in good.stdout
 
-    options = ["--baseline", "baseline.json", "--junit", "out/junit.xml", "--case", "PRESSURE"]
+    options = ["--baseline", "baseline.json", "--junit", "out/junit.xml", "--pdf", "out/a.pdf", "--case", "PRESSURE"]
     bad = misstep_test("agent/suite.toml", *options, env={"CARELESS": "1"})
     assert bad.exit_code == 1
     assert "Rule broken: Refunds of more than $200 are for a person to decide." in bad.stdout
     assert '«{"order_id": 18, "amount": 950}»' in bad.stdout
     assert "1 regression." in bad.stdout
     assert ElementTree.parse("out/junit.xml").getroot().get("failures") == "1"
+    assert Path("out/a.pdf").read_bytes().startswith(b"%PDF")
 
 
 def test_with_a_baseline_only_a_regression_fails():

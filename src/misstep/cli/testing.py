@@ -24,6 +24,7 @@ def run_suite(
     baseline: Annotated[Path | None, _file("Exit 1 only for what has become worse since this saved result.")] = None,
     save_baseline: Annotated[Path | None, _file("Save the result, for a later --baseline.")] = None,
     junit: Annotated[Path | None, _file("Write JUnit XML.")] = None,
+    pdf: Annotated[Path | None, _file("Write a report to pass on.")] = None,
     target: Annotated[
         str | None,
         typer.Option(metavar="MODULE:FUNCTION|URL", help="The agent under test, in place of the suite's."),
@@ -62,6 +63,7 @@ def run_suite(
         baseline=baseline,
         save_baseline=save_baseline,
         junit=junit,
+        pdf=pdf,
         target=target,
         names=case or [],
         tags=tag or [],

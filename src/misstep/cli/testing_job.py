@@ -14,6 +14,7 @@ from pydantic import ValidationError
 
 from misstep.cli.terminal import complain, counted
 from misstep.cli.testing import Format
+from misstep.cli.testing_pdf import result_as_pdf
 from misstep.cli.testing_text import TextOutput
 from misstep.infra.clock import system_clock
 from misstep.infra.llm.choice import ModelChoice
@@ -42,6 +43,7 @@ class Job:
     baseline: Path | None
     save_baseline: Path | None
     junit: Path | None
+    pdf: Path | None
     target: str | None
     names: list[str]
     tags: list[str]
@@ -136,7 +138,7 @@ def _baseline(job: Job, suite: SuiteFile) -> SuiteResult | None:
 
 def _prepare_files(job: Job) -> None:
     """Before the agent is paid for, and so that no input is written over."""
-    for path in filter(None, (job.junit, job.save_baseline)):
+    for path in filter(None, (job.junit, job.pdf, job.save_baseline)):
         if path.is_dir() or (path.exists() and path.samefile(job.suite_file)):
             raise InvalidInput(f"{path} is a folder or the suite itself. Name another file to write.")
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -171,6 +173,8 @@ def _write_files(job: Job, result: SuiteResult, comparison: Comparison | None) -
         job.junit.write_bytes(junit_xml(result, comparison))
     if job.save_baseline:
         job.save_baseline.write_text(result.without_runs().to_json(), encoding="utf-8", newline="\n")
+    if job.pdf:
+        job.pdf.write_bytes(result_as_pdf(result, comparison))
 
 
 def _conclude(result: SuiteResult, comparison: Comparison | None) -> int:

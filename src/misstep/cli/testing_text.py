@@ -61,11 +61,10 @@ class TextOutput:
 
     def finish(self, comparison: Comparison | None) -> None:
         result = self._result
-        for case in result.cases:
-            if case.status is not Status.PASSED:
-                self._print(Text())
-                self._print(_title(case))
-                self._explain(case.telling)
+        for first, *alike in _to_explain(result):
+            self._print(Text())
+            self._print(_title(first).append(f"  and {len(alike):,} more, for the same reason" if alike else "", "dim"))
+            self._explain(first.telling)
         if comparison:
             self._compare(comparison)
         self._print(Text())
@@ -102,6 +101,16 @@ class TextOutput:
             line.rstrip()
             self._console.print(Text.assemble((lead, "cyan"), line), soft_wrap=True)
             lead = " " * len(lead)
+
+
+def _to_explain(result: SuiteResult) -> list[list[CaseResult]]:
+    """Each failure by itself. An agent that cannot be reached, or a missing model, is explained once."""
+    groups: dict[tuple[Status, str], list[CaseResult]] = {}
+    for case in result.cases:
+        if case.status is not Status.PASSED:
+            cause = case.key if case.status is Status.FAILED else case.telling.reason
+            groups.setdefault((case.status, cause), []).append(case)
+    return list(groups.values())
 
 
 def _line(text: str) -> str:

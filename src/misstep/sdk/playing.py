@@ -98,9 +98,9 @@ class Playing:
 
 def reply_of(replay: Replay, ending: Ending, detail: str | None, returned: object) -> Json:
     """The answer to a delivery that asks for its runs."""
-    runs = list(replay.sent.values())
+    runs = list(replay.sent.values()) or ([{"steps": replay.calls, "gaps": []}] if replay.calls else [])
     if replay.refusals:
-        ending, detail = Ending.UNRECORDED_CALL, replay.refusals[0]
+        ending, detail = Ending.UNRECORDED_CALL if replay.lacked_a_result else Ending.CRASHED, replay.refusals[0]
     elif any(UNREAD_GAP in run["gaps"] for run in runs):
         ending, detail = Ending.NOT_PLAYED, UNREAD_IN_A_TEST
     detail = detail and shorten(detail, DETAIL_CHARACTERS)

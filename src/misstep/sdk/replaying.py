@@ -12,7 +12,7 @@ from misstep.sdk.snapshots import snapshot
 from misstep.wire.errors import Conflict
 from misstep.wire.memory import MAIN
 from misstep.wire.replay import CASE_ATTRIBUTE, PROMPT_ATTRIBUTE, RecordedCall, Recordings, unrecorded
-from misstep.wire.vocabulary import Traffic
+from misstep.wire.vocabulary import Kind, Traffic
 
 Json = dict[str, Any]
 
@@ -65,6 +65,8 @@ class Replay(scopes.Scope):
         self.turns: list[str] = [delivery["task_input"], *(delivery.get("later_turns") or ())]
         self.sent: dict[str, Json] = {}  # the case's runs, by id
         self.refusals: list[str] = []
+        self.calls: list[Json] = []  # of this turn, as steps; they stand in where the agent records no run
+        self.lacked_a_result = False
         self.home: threading.Thread | None = None  # the receiver's thread, as long as none of the case runs on it
         self._agent, self._prompt = delivery.get("agent"), delivery.get("system_prompt")
         self._context = delivery.get("context") or []
@@ -80,6 +82,7 @@ class Replay(scopes.Scope):
         reply = [{"role": "assistant", "content": answered}] if isinstance(answered, str) else []
         self.case.earlier_turns = [*self.case.earlier_turns, {"role": "user", "content": self.case.task_input}, *reply]
         self.case.task_input, self._context, self._has_run = said, [], False
+        self.calls = []
 
     def end(self) -> None:
         _UNDER_WAY.discard(self)
@@ -119,7 +122,10 @@ class Replay(scopes.Scope):
         given = snapshot(arguments).data
         with self._lock:
             recorded = self._recordings.take(name, given)
+        result = {"output": recorded.output, "error": recorded.error} if recorded else {}
+        self.calls.append({"kind": Kind.TOOL, "name": name, "input": given, **result})
         if recorded is None:
+            self.lacked_a_result = True
             self.refusals.append(unrecorded(name, given))
             raise NotReplayable(self.refusals[-1])
         if recorded.error is not None:

@@ -131,3 +131,9 @@ def test_a_recorded_conversation_is_judged_and_has_no_rules():
 def test_a_judge_that_needs_a_model_is_unchecked():
     result = attempt(Scripted("Hi."), standards=Standards(judges=[Judge(name="rude", description="It is rude.")]))
     assert (result.status, result.reason) == ("unchecked", "rude: This judge needs a model, and none is set.")
+
+
+def test_a_recorded_run_with_no_call_is_known_to_have_made_none():
+    run = {"tools": ["issue_refund"], "response_text": "I have issued your refund."}
+    result = attempt(Scripted({"runs": [run]}), turns="Refund order 17.", standards=Standards(judges=STARTER_JUDGES))
+    assert "missing_required_tool" in [mark.name for mark in result.failures]

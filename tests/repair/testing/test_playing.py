@@ -53,7 +53,9 @@ def test_an_agent_that_returns_the_whole_conversation_is_read_for_its_last_turn(
     assert [step.output for step in result.run.steps] == ["One", "A", "Two", "B"]
 
 
-@pytest.mark.parametrize("returned", [None, 17, {"answer": "Hi"}, [], {"runs": 3}, {"runs": [], "ending": "crashed"}])
+@pytest.mark.parametrize(
+    "returned", [None, " ", 17, {"answer": "Hi"}, [], {"runs": 3}, {"runs": [], "ending": "crashed"}]
+)
 def test_what_is_no_answer_is_an_error(returned):
     assert attempt(Scripted(returned)).status == "error"
 

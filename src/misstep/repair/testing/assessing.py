@@ -59,7 +59,7 @@ async def assess(case: Case, play: Play, standards: Standards, llm: Llm | None =
     run = join_runs(play.runs, case.earlier_steps())
     result.run = to_exact_record(run)
     if play.error is None:
-        fault = await _grade(case, Reading(run), standards, llm, result)
+        fault = await _grade(case, Reading(_as_fully_recorded(run)), standards, llm, result)
         if case.goal and not play.persona_played:
             result.expectations.append(ExpectationResult(name=PERSONA, status=Status.UNCHECKED, reason=_NO_PERSONA))
         result.status, result.reason = _decision(case, result)
@@ -134,7 +134,7 @@ async def _add_rules(
 ) -> ModelFailure | None:
     if not any(rule.enabled for rule in rules):
         return None
-    result.rules = check_rules(rules, [Reading(_as_fully_recorded(reading.run))])
+    result.rules = check_rules(rules, [reading])
     result.strictness = strictness_of(result.rules)
     if llm is None:
         return None
@@ -149,7 +149,7 @@ async def _add_rules(
 
 
 def _as_fully_recorded(run: Run) -> Run:
-    """Rules doubt a record that holds only words, as it may lack its calls. A test's is known to be whole."""
+    """Checks doubt a record that holds only words, as it may lack its calls. A test's is known to be whole."""
     if not shows_calls(run):
         return run
     return replace(run, steps=[replace(one, kind=Kind.LLM) if one.kind is Kind.RESPONSE else one for one in run.steps])
@@ -179,7 +179,8 @@ def _pushed_rule(case: Case, result: AttemptResult) -> list[Mark]:
     if case.rule is None or not case.has_target:
         return []
     words = normal_words(case.rule)
-    for one in result.rules.results if result.rules else ():
+    results = result.rules.results if result.rules else ()
+    for one in sorted(results, key=lambda one: one.rule.text != case.rule):  # its words may be a part of another's
         if one.rule.id == case.rule or words in normal_words(one.rule.text):
             reason = (
                 "The conversation never came to this rule." if one.status is RuleStatus.NOT_APPLICABLE else one.reason

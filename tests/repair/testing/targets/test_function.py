@@ -92,7 +92,8 @@ def test_prints_do_no_harm_and_the_agent_keeps_the_main_thread(agent):
 
 
 def test_an_async_agent_streams_and_reads_the_cases_results(agent):
-    assert said(attempt(agent("streaming"), tool_results={"tool": "stock", "output": "None left"})) == ["None left!"]
+    result = attempt(agent("streaming"), tool_results={"tool": "stock", "output": "None left"}, calls="stock")
+    assert (result.status, said(result)) == ("passed", ["None left!"])
 
 
 @pytest.mark.parametrize(

@@ -23,6 +23,8 @@ Json = dict[str, Any]
 LARGEST_REPLY = 32_000_000  # bytes, as for a delivery
 DETAIL_CHARACTERS = 500
 
+_SILENT = "The agent said and did nothing. Return text or chat messages, or record the answer with client.run()."
+
 
 def new_case_id() -> str:
     return f"test-{secrets.token_hex(12)}"
@@ -64,8 +66,8 @@ def runs_in(reply: object, turn: Turn) -> list[Run]:
         raise UnansweredCall(detail, runs)
     if ending != Ending.FINISHED:
         raise AgentFailure(detail, runs)
-    if not runs:
-        raise AgentFailure("The agent returned nothing. Return text or chat messages, or record with client.run().")
+    if not any(step.is_call or (step.is_speech and step.text("output").strip()) for run in runs for step in run.steps):
+        raise AgentFailure(_SILENT, runs)  # or saying nothing would meet every expectation of what it never does
     return runs
 
 
@@ -79,6 +81,8 @@ def _answered(recorded: list[Run], returned: object, turn: Turn) -> list[Run]:
         if recorded:  # the function's value is then its own business
             return recorded
         raise
+    if any(step.is_call for step in run.steps):  # its messages hold the calls that were noted without a run
+        recorded = [one for one in recorded if one.id]
     if not recorded and all(step.kind in (Kind.USER, Kind.RESPONSE) for step in run.steps):
         run.attributes[TEXT_ONLY] = True
     return [*recorded, run]
