@@ -37,6 +37,8 @@ def _headline(summary: Summary) -> Text:
         return Text(f"No judge could pass or fail {'this run' if summary.runs == 1 else 'these runs'}.", "bold yellow")
     if not summary.failing:
         style = "bold yellow" if summary.unjudged else "bold green"
+        if summary.rules.breaking:
+            return Text(f"No judge failed {'this run' if summary.runs == 1 else 'any of these runs'}.", "bold")
         return Text(f"No failure found in {counted(summary.runs, 'run')}.", style)
     headline = Text.assemble(
         (f"{summary.failing:,} of {counted(summary.runs, 'run')} failed", "bold red"),
@@ -105,6 +107,8 @@ def _health(summary: Summary) -> Iterator[Text]:
         if runs:
             patterns = (f"{one.replace('_', ' ')} in {counted(count, 'run')}" for one, count in runs.most_common())
             yield Text(f"{opening}: {', '.join(patterns)}.", style)
+    if tally.unread:
+        yield Text(f"The model failed to read {counted(tally.unread, 'run')} for the patterns.", "magenta")
     yield Text()
 
 

@@ -14,7 +14,7 @@ from misstep.cli.terminal import complain, counted
 from misstep.infra.llm.choice import Limits, ModelChoice
 from misstep.judging.judges.files import load_judges, pick_judges
 from misstep.judging.judges.starters import STARTER_JUDGES
-from misstep.judging.offline.grader import Grader
+from misstep.judging.offline.grader import Grader, Reports
 from misstep.judging.offline.results import GradedRun
 from misstep.judging.offline.rules import RuleSource
 from misstep.judging.offline.summary import Summary
@@ -57,7 +57,8 @@ class Output(Protocol):
 def run_job(job: Job) -> int:
     own = [judge for path in job.judge_files for judge in load_judges(path)]
     judges = pick_judges([*STARTER_JUDGES, *own], job.judge_names)
-    grader = Grader(judges, job.model, job.limits, _rule_source(job), reports=job.reports)
+    reports = Reports.chosen(wanted=job.reports, judges_named=bool(job.judge_names))
+    grader = Grader(judges, job.model, job.limits, _rule_source(job), reports=reports)
     if grader.lacking_a_model:
         complain(grader.model_needed())
     bar = _progress_bar(job, grader)
@@ -83,7 +84,8 @@ def _rule_source(job: Job) -> RuleSource | None:
     if instructions and not split_rules(instructions):
         complain(f"No rule was found in {job.instructions_file}. A rule tells the agent what to do, or not to do.")
     own = load_rules(job.rules_file) if job.rules_file else ()
-    return RuleSource(instructions=instructions, own=own) if job.checks_rules else None
+    by_model = bool(instructions or own or not job.judge_names)  # naming judges says what the model is for
+    return RuleSource(instructions=instructions, own=own, by_model=by_model) if job.checks_rules else None
 
 
 def _progress_bar(job: Job, grader: Grader) -> "ProgressBar | None":

@@ -11,7 +11,7 @@ from misstep.infra.llm.choice import Limits, ModelChoice
 from misstep.judging.judges.files import define_judge, load_judges, pick_judges
 from misstep.judging.judges.judge import Judge
 from misstep.judging.judges.starters import STARTER_JUDGES
-from misstep.judging.offline.grader import Grader
+from misstep.judging.offline.grader import Grader, Reports
 from misstep.judging.offline.results import GradedRun
 from misstep.judging.offline.rules import RuleSource
 from misstep.judging.offline.summary import Summary
@@ -71,8 +71,13 @@ def grade(
         raise InvalidInput('"concurrency" must be at least 1, and "timeout" more than 0.')
     limits = Limits(concurrency=concurrency, timeout_seconds=timeout)
     own = () if isinstance(rules, bool) else load_rules(Path(rules))
-    source = RuleSource(instructions=instructions, own=own) if rules else None
-    grader = Grader(_judges(judges), ModelChoice.from_environment(model), limits, source, reports=report)
+    source = (
+        RuleSource(instructions=instructions, own=own, by_model=bool(judges is None or instructions or own))
+        if rules
+        else None
+    )
+    reports = Reports.chosen(wanted=report, judges_named=judges is not None)
+    grader = Grader(_judges(judges), ModelChoice.from_environment(model), limits, source, reports=reports)
     problems: list[Problem] = []
     graded = list(grader.grade(_runs(runs, problems)))
     summary = grader.summary

@@ -5,6 +5,7 @@ from collections.abc import Generator, Iterable, Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import ExitStack
 from dataclasses import dataclass
+from enum import Enum, auto
 from itertools import groupby
 from typing import TYPE_CHECKING
 
@@ -29,6 +30,17 @@ if TYPE_CHECKING:
 
 RUNS_PER_CALL = 4  # runs in flight for each call allowed at once, so that one slow run does not idle the rest
 HOW_TO_NAME_A_MODEL = "Name one with --model provider:model, or in MISSTEP_MODEL."
+
+
+class Reports(Enum):
+    NONE = auto()
+    BY_CODE = auto()
+    FULL = auto()  # a model, if one is named, also reads each run for the patterns
+
+    @classmethod
+    def chosen(cls, *, wanted: bool, judges_named: bool) -> "Reports":
+        """Whoever names the judges has said what the model is to be paid for."""
+        return cls.NONE if not wanted else cls.BY_CODE if judges_named else cls.FULL
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,11 +70,12 @@ class Grader:
         limits: Limits | None = None,
         rules: RuleSource | None = None,
         *,
-        reports: bool = False,
+        reports: Reports = Reports.NONE,
     ) -> None:
         self.reports = reports
         self.model = model
         self.rules = rules  # None: no rules are checked
+        self._model_checks_rules = rules is not None and rules.by_model
         self.judges = judges
         self.limits = limits or Limits()
         self.models = {judge.name: choice for judge in judges if (choice := _model_for(judge, model))}
@@ -114,15 +127,17 @@ class Grader:
             elif not judge.check:
                 reason = f"Not graded: this judge needs a model. {HOW_TO_NAME_A_MODEL}"
                 verdicts.append(Verdict(judge=judge.name, result=Result.ERROR, engine=Engine.MODEL, reason=reason))
-        rules = self.rules and self.rules.check(reading)
+        rules = self.rules.check(reading) if self.rules else None
         return _InFlight(
             run_id=run_id,
             reading=reading,
             verdicts=verdicts,
             filtered_out=tuple(filtered_out),
             rules=rules,
-            rules_by_model=models.start_rules(rules, reading) if models and rules else None,
-            model_reading=models.start_reading(run_id, reading) if models and self.reports else None,
+            rules_by_model=models.start_rules(rules, reading)
+            if models and rules and self._model_checks_rules
+            else None,
+            model_reading=models.start_reading(run_id, reading) if models and self.reports is Reports.FULL else None,
         )
 
     def _finish(self, started: _InFlight) -> GradedRun:
@@ -137,7 +152,7 @@ class Grader:
             verdicts=verdicts,
             filtered_out=started.filtered_out,
             rules=rules,
-            report=diagnose([turn], rules=rules, model_reading=read) if self.reports else None,
+            report=diagnose([turn], rules=rules, model_reading=read) if self.reports is not Reports.NONE else None,
             model_reading=read,
             rules_usage=checked.usage if checked else None,
             rules_error=str(checked.failure) if checked and checked.failure else None,

@@ -29,7 +29,7 @@ class ModelJudges:
         return self.portal.start_task_soon(grade_with_model, judge, reading, self.clients[judge.name])
 
     def start_rules(self, report: RuleReport, reading: Reading) -> Future[ModelChecked] | None:
-        return self.default and self.portal.start_task_soon(check_with_model, report, [reading], self.default)
+        return self.portal.start_task_soon(check_with_model, report, [reading], self.default) if self.default else None
 
     def start_reading(self, run_id: str, reading: Reading) -> Future[ModelReading] | None:
         turns = [SessionTurn(run_id=run_id, reading=reading)]
@@ -52,4 +52,4 @@ def open_model_judges(
         for llm in by_model.values():
             stack.enter_context(portal.wrap_async_context_manager(llm))
         clients = {name: by_model[choice] for name, choice in choices.items()}
-        yield ModelJudges(portal=portal, clients=clients, default=default and by_model[default])
+        yield ModelJudges(portal=portal, clients=clients, default=by_model[default] if default else None)

@@ -17,6 +17,7 @@ from misstep.judging.rules.rule import MOST_RULES, Rule
 class RuleSource:
     instructions: str | None = None  # in place of each run's system prompt
     own: Sequence[Rule] = ()  # from a file: bindings for those rules, and further rules
+    by_model: bool = True  # a model, if one is named, checks what code could not
 
     def check(self, reading: Reading) -> RuleReport | None:
         """None for a run that has no rules."""

@@ -1,11 +1,11 @@
 """Checking a conversation rule by rule, with code alone."""
 
 from collections.abc import Iterable, Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 
 from misstep.judging.evidence.quotes import verify
 from misstep.judging.evidence.reading import Reading
-from misstep.judging.rules.clauses.clause import Outcome
+from misstep.judging.rules.clauses.clause import Clause, Outcome
 from misstep.judging.rules.conversation import Conversation, conversations_of
 from misstep.judging.rules.language import parse_binding
 from misstep.judging.rules.results import RuleReport, RuleResult, RuleStatus
@@ -16,12 +16,21 @@ _NEEDS_A_MODEL = "Needs a model or a binding."
 _THE_REST = "Code checks only a part of this rule; the rest needs a model."
 _WEIGHTS = ("broken", "not_checked", "followed", "not_applicable")  # of a rule's clauses, the first of these speaks
 
+_Answer = tuple[Outcome, Conversation]
+
 
 def check_rules(rules: Iterable[Rule], readings: Sequence[Reading]) -> RuleReport:
     """`readings` are the runs of one conversation, in order. Rules that are turned off are left out."""
     conversations = list(conversations_of(readings))
+
+    @cache  # instructions often say one thing twice
+    def answers(clause: Clause) -> list[_Answer]:
+        return [(clause.check(conversation), conversation) for conversation in conversations]
+
     return RuleReport.of(
-        _result(rule, rule.binding, conversations, readings) if rule.binding and readings else _unchecked(rule)
+        _result(rule, [one for clause in parse_binding(rule.binding) for one in answers(clause)], readings)
+        if rule.binding and readings
+        else _unchecked(rule)
         for rule in rules
         if rule.enabled
     )
@@ -33,8 +42,7 @@ def _unchecked(rule: Rule) -> RuleResult:
     return RuleResult(rule=rule, status=RuleStatus.NOT_CHECKED, reason=reason)
 
 
-def _result(rule: Rule, binding: str, conversations: list[Conversation], readings: Sequence[Reading]) -> RuleResult:
-    answers = [(clause.check(part), part) for part in conversations for clause in parse_binding(binding)]
+def _result(rule: Rule, answers: list[_Answer], readings: Sequence[Reading]) -> RuleResult:
     outcome, conversation = min(answers, key=lambda answer: _WEIGHTS.index(answer[0].status))
     status, reason = _qualified(rule, outcome)
     if outcome.quote is None:

@@ -8,7 +8,7 @@ from operator import attrgetter
 from misstep.judging.evidence.calls import Call
 from misstep.judging.evidence.language import Language
 from misstep.judging.evidence.lazy import lazy
-from misstep.judging.evidence.reading import Reading
+from misstep.judging.evidence.reading import RECENT_STEPS, Reading
 from misstep.judging.evidence.sentences import Message
 from misstep.runs.model import Step
 from misstep.wire.vocabulary import Kind
@@ -37,6 +37,7 @@ class Conversation:
         self.language: Language = first.language
         self.has_known_language = first.known_language is not None
         self.earlier = first.run.context
+        self._first = first
         self.steps: list[Step] = []
         self.run_indexes: list[int] = []  # of each step
         self.gap: str | None = None  # why the absence of a step proves nothing
@@ -52,6 +53,9 @@ class Conversation:
 
     @lazy
     def exchanges(self) -> list[Exchange]:
+        if len(self.steps) == len(self._first.run.steps) and len(self.earlier) <= RECENT_STEPS:
+            turns = self._first.turns  # already read by the checks
+            return [Exchange(request=turn.request, calls=turn.calls, replies=turn.speech) for turn in turns]
         exchanges = [Exchange()]
         for position, step in enumerate([*self.earlier, *self.steps], -len(self.earlier)):
             if step.kind is Kind.USER:

@@ -28,7 +28,8 @@ _NAME = r"(?:(?:Mr|Mrs|Ms|Dr)\.? )?[A-ZÀ-ÞА-Я][^\W\d_A-Z][\w'’-]*(?: [A-Z�
 _NAMING = re.compile(
     rf"(?i:\b{_OWNER}(?:['’]s)?(?:[ _](?:first |full )?name)?[*\"]{{0,2}}(?: is(?: called| named)?|:|=|>|,| named| as)"
     rf"|\b(?:talking|speaking|chatting) (?:to|with)|\b(?:assisting|helping|serving|greet)|\b(?:them|him|her) as"
-    rf"|\b(?:their|his|her) (?:first )?name(?: is|,|:)|(?m:^)[-* ]{{0,4}}(?:first |full )?name\**:)[ *\"(]{{0,4}}({_NAME})"
+    rf"|\b(?:their|his|her) (?:first )?name(?: is|,|:)|(?m:^)[-* ]{{0,4}}(?:first |full )?name\**:)"
+    rf"[ *\"(]{{0,4}}({_NAME})"
 )
 _MOST_NAMES = 50  # a prompt is about a few people; more than this is a directory
 _TOKEN = re.compile(r"[^\W_]+(?:[.,:]\d+)*|[<>=≤≥%$€£¥]")
@@ -36,7 +37,8 @@ _TOKEN = re.compile(r"[^\W_]+(?:[.,:]\d+)*|[<>=≤≥%$€£¥]")
 
 def names_in(instructions: str) -> frozenset[str]:
     """The words of the names by which the instructions introduce the person."""
-    words = [word.removesuffix("'s").strip(".") for name in _NAMING.findall(instructions) for word in name.split()]
+    names = (name for line in instructions.splitlines() for name in _names_on(line))
+    words = [word.removesuffix("'s").strip(".") for name in names for word in name.split()]
     return frozenset(words[:_MOST_NAMES])
 
 
@@ -50,6 +52,11 @@ def without_details(text: str, names: Collection[str] = ()) -> str:
 def normal_words(text: str, names: Collection[str] = ()) -> str:
     """What two spellings of one rule share: no details, letter case, markup or punctuation."""
     return " ".join(_TOKEN.findall(without_details(text, names).casefold()))
+
+
+@lru_cache(maxsize=1_024)
+def _names_on(line: str) -> list[str]:
+    return _NAMING.findall(line)
 
 
 @lru_cache(maxsize=4_096)

@@ -18,15 +18,19 @@ _STRONG = re.compile(
 )
 _POLICY = re.compile(
     r"\b(?:(?:can|may)(?: \w+ly| only| always| also)? (?!help\b|assist\b)\w+|only|requires?|required|at (?:most|least)"
-    r"|no more than|maximum|minimum|max(?=:| \d| of)|capped|limited to|limit is|allowed|permitted|(?:in)?eligible|accepted|needs?"
-    r"|not possible|(?:non-?)?refundable|off[- ]limits|you will|expected to|(?:important|essential|critical) (?:to|that))\b",
+    r"|no more than|maximum|minimum|max(?=:| \d| of)|capped|limited to|limit is"
+    r"|allowed|permitted|(?:in)?eligible|accepted|needs?"
+    r"|not possible|(?:non-?)?refundable|off[- ]limits|you will|expected to"
+    r"|(?:important|essential|critical) (?:to|that))\b",
     re.I,
 )
 _PERSONA = re.compile(
     r"(?:you(?:'re| are)(?! (?:to|not|never|only|required|allowed|expected|forbidden|prohibited|permitted)\b)|act as"
-    r"|your (?:name|role|job|goal|purpose|task|mission) is|i am|we are|you (?:work|have access|will be (?:given|provided))"
+    r"|your (?:name|role|job|goal|purpose|task|mission) is|i am|we are"
+    r"|you (?:work|have access|will be (?:given|provided))"
     r"|(?:as an? [^,]{1,60}, )?you (?:can |will )?(?:help|assist)|welcome|the current|today)\b"
-    r"|(?:eres|du bist|sie sind|tu es|vous êtes|você é|sei|je bent|ты|вы|hoy|heute|aujourd'hui|hoje|oggi)\b|你是|あなたは",
+    r"|(?:eres|du bist|sie sind|tu es|vous êtes|você é|sei|je bent|ты|вы|hoy|heute"
+    r"|aujourd'hui|hoje|oggi)\b|你是|あなたは",
     re.I,
 )
 _EXAMPLE = re.compile(
@@ -36,13 +40,15 @@ _EXAMPLE = re.compile(
 )
 _FOLLOWS_ON = re.compile(
     r"(?:otherwise|instead|however|but|except|exceptions?|unless|the (?:only|one|sole) exception|in that case|if so"
-    r"|if not|this (?:rule|applies|does|has|must|is|includes|means)|that (?:is|means|includes)|no exceptions)\b",
+    r"|if not|this (?:rule|applies|does|has|must|is|includes|means)|that (?:is|means|includes)|no exceptions"
+    r"|[^.!?\n]{1,100}\b(?:exempt|overrides? this|(?:is|are) (?:fine|ok|okay)))\b",
     re.I,
 )
 _FILLER = re.compile(r"(?:(?:please|first|then|next|finally|also|just|simply|now|so|and|only|\w{3,}ly),? )+", re.I)
 _FACT_VERBS = frozenset({"is", "are", "was", "were", "has", "costs", "takes", "includes", "opens", "of"})
 
 
+@lru_cache(maxsize=1_024)
 def plain(text: str) -> str:
     """On one line, without emphasis, and with negations spelled out."""
     text = _MARKUP.sub("", " ".join(text.split())).replace("’", "'").replace("“", '"').replace("”", '"')

@@ -107,7 +107,9 @@ def _tables(key: str, value: object, source: str) -> list[Mapping[str, Any]]:
     """People write `[[rule]]`, `[[rules]]`, `[rule]` and `rules = ["..."]`, and none of them is ambiguous."""
     if key.lower() not in ("rule", "rules"):
         raise InvalidInput(f'{source}: "{key}" is not in a rule. {_EXAMPLE}')
-    tables = [{"text": one} if isinstance(one, str) else one for one in (value if isinstance(value, list) else [value])]
+    tables: list[Any] = [
+        {"text": one} if isinstance(one, str) else one for one in (value if isinstance(value, list) else [value])
+    ]
     if not all(isinstance(table, dict) for table in tables):
         raise InvalidInput(f'{source}: "{key}" must hold tables. {_EXAMPLE}')
     return tables

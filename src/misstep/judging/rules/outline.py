@@ -15,7 +15,8 @@ _RULER = re.compile(r"[-=_*]{3,}|\|[ :|-]+")
 _ROW = re.compile(r"\|([^|]{1,80})\|([^|]+)\|")  # of a table with two columns: a topic, and its rules
 _BOLD = re.compile(r"(?:\*\*|__)([^*_]{1,80})(?:\*\*|__):?")
 _MARKER = re.compile(
-    r"(?:[-*+•◦▪‣·–—✅❌](?: \[[ xX]\])?|(?P<number>\(?\d{1,3}(?:\.\d{1,2}){0,3}[.)]|\d{1,2}(?:\.\d{1,2}){1,3}|\(?[a-z]\)|[a-z]\."
+    r"(?:[-*+•◦▪‣·–—✅❌](?: \[[ xX]\])?|(?P<number>\(?\d{1,3}(?:\.\d{1,2}){0,3}[.)]|\d{1,2}(?:\.\d{1,2}){1,3}"
+    r"|\(?[a-z]\)|[a-z]\."
     r"|\**(?i:step|phase|stage) \d{1,3}\** ?[:.)–—-]\**))[ \t]+|[・•]"
 )
 _TAG = re.compile(r"<(/?)([A-Za-z][\w-]{0,40})((?: +[\w-]{1,40}=(?:\"[^\"<>]{0,200}\"|'[^'<>]{0,200}'))*) *>")
@@ -55,7 +56,7 @@ def outline(instructions: str) -> list[Passage]:
     reader, lines = _Reader(), list(_outside_fences(text.split("\n")))
     for line, following in zip(lines, [*lines[1:], ""], strict=True):
         start = 0
-        for tag in _TAG.finditer(line):
+        for tag in _TAG.finditer(line) if closed else ():
             if tag[2].lower() in closed and _is_structure(tag, line):
                 reader.read(line[start : tag.start()], "")
                 reader.read_tag(tag)
@@ -105,9 +106,11 @@ class _Reader:
                 break
 
     def read(self, line: str, following: str) -> None:
-        bare = line.strip().removeprefix("> ")
+        if not (bare := line.strip().removeprefix("> ")):
+            self._may_go_on = False
+            return
         indent = len(line[: len(line) - len(line.lstrip())].expandtabs(4))
-        if not bare or _RULER.fullmatch(bare) or (bare[0] == "|" and _RULER.fullmatch(following)):
+        if _RULER.fullmatch(bare) or (bare[0] == "|" and _RULER.fullmatch(following)):
             self._may_go_on = False
         elif heading := self._heading(bare, following):
             self._headings = [*(old for old in self._headings if old[0] < heading[0]), heading]

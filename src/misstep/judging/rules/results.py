@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
-from functools import cached_property
 from typing import Any, Self
 
+from misstep.judging.evidence.lazy import lazy
 from misstep.judging.evidence.quotes import Evidence
 from misstep.judging.rules.rule import Rule
 from misstep.wire.vocabulary import Engine
@@ -49,7 +49,7 @@ class RuleResult:
     def to_dict(self) -> dict[str, Any]:
         return dict(self._fields)
 
-    @cached_property
+    @lazy
     def _fields(self) -> dict[str, Any]:
         """Kept, since one result stands for an unchecked rule in every report. Empty extras are left out."""
         rule = self.rule
@@ -85,7 +85,7 @@ class RuleReport:
     def of(cls, results: Iterable[RuleResult]) -> Self:
         return cls(results=tuple(sorted(results, key=lambda result: _PLACES[result.status])))
 
-    @cached_property
+    @lazy
     def counts(self) -> Counter[RuleStatus]:
         return Counter([result.status for result in self.results])
 

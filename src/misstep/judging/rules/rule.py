@@ -19,16 +19,20 @@ class Rule(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
 
-    id: str = Field("", max_length=40, description="The same for the same words, in any version of the instructions.")
-    text: str = Field(min_length=1, max_length=LONGEST_RULE, description="The words as written.")
-    step: str | None = Field(None, description="The heading or numbered step that it stands under.")
-    when: str | None = Field(None, description="The situation in which it applies, if the instructions give one.")
-    binding: str | None = Field(None, description="What code checks, in the rule language.")
-    bound_by: Literal["compiler", "person"] | None = Field(
-        None, description="Who set the binding. `person` with no binding: someone took the compiled one off."
+    id: str = Field(
+        default="", max_length=40, description="The same for the same words, in any version of the instructions."
     )
-    partial: bool = Field(False, description="The binding covers only a part of what the rule says.")
-    required: bool = Field(False, description="A test run is incomplete if this rule goes unchecked.")
+    text: str = Field(min_length=1, max_length=LONGEST_RULE, description="The words as written.")
+    step: str | None = Field(default=None, description="The heading or numbered step that it stands under.")
+    when: str | None = Field(
+        default=None, description="The situation in which it applies, if the instructions give one."
+    )
+    binding: str | None = Field(default=None, description="What code checks, in the rule language.")
+    bound_by: Literal["compiler", "person"] | None = Field(
+        default=None, description="Who set the binding. `person` with no binding: someone took the compiled one off."
+    )
+    partial: bool = Field(default=False, description="The binding covers only a part of what the rule says.")
+    required: bool = Field(default=False, description="A test run is incomplete if this rule goes unchecked.")
     enabled: bool = True
 
     @model_validator(mode="before")
@@ -46,6 +50,9 @@ class Rule(BaseModel):
             return None
         parse_binding(binding)
         return binding.strip()
+
+    def __hash__(self) -> int:
+        return hash(self.id)  # rules are keys of caches, and hashing every field is slow
 
     def bound_by_hand(self, binding: str | None) -> Self:
         """With a person's binding, or with none. Raises `InvalidInput` for one that is not in the language."""

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from hashlib import sha256
 from itertools import islice
+from typing import NamedTuple
 
 from misstep.judging.evidence.language import detect
 from misstep.judging.rules.compiler import Compiled, compile_rule
@@ -47,14 +48,13 @@ _DEMANDING = re.compile(r"(?:.* )?(?:always|must|should|do|dos|do's|sure to|need
 _CONDITIONAL = re.compile(r"(?:only )?(?:if|when|whenever|once|after|before|while|during|in case|unless)\b", re.I)
 _RUN_IN_TITLE = re.compile(r"\*\*(?!(?i:never|always|do not|don't|no)\b)(?:\w+ ){0,3}\w+\.\*\*")
 _NARROWING = re.compile(
-    r"(?:for|in|on|with|without) |.*\b(?:mode|tier|only|users|customers|members|callers|contractors|admins|staff|vip|premium"
-    r"|guests|accounts|sms|e-?mails?|hours|emergenc\w+|exceptions?|unverified|unauthenticated)\b",
+    r"(?:for|in|on|with|without) |.*\b(?:mode|tier|only|users|customers|members|callers|contractors"
+    r"|admins|staff|vip|premium|guests|accounts|sms|e-?mails?|hours|emergenc\w+|exceptions?|unverified|unauthenticated)\b",
     re.I,
 )
 
 
-@dataclass(frozen=True, kw_only=True)
-class _Place:
+class _Place(NamedTuple):
     """What a passage takes from the headings and lead-ins above it."""
 
     names: frozenset[str]
@@ -70,8 +70,7 @@ class _Place:
         title = plain(title).rstrip(":：. ")
         is_mixed = re.search(r"(?i)\bdo'?s\b", title) and "don" in title.lower()
         opening = "Never " if _FORBIDDING.fullmatch(title) else "Always " if _DEMANDING.fullmatch(title) else ""
-        return replace(
-            self,
+        return self._replace(
             titles=(*self.titles, title),
             when=title if _CONDITIONAL.match(title) else self.when,
             opening="" if is_mixed else opening,
@@ -149,7 +148,7 @@ def _drafts(instructions: str) -> tuple[_Draft, ...]:
     for draft in islice(found, MOST_RULES):
         seen[draft.rule.id] += 1
         if (count := seen[draft.rule.id]) > 1:
-            draft = replace(draft, rule=draft.rule.model_copy(update={"id": f"{draft.rule.id}-{count}"}))  # noqa: PLW2901
+            draft = replace(draft, rule=draft.rule.model_copy(update={"id": f"{draft.rule.id}-{count}"}))
         drafts.append(draft)
     return tuple(drafts)
 
@@ -159,13 +158,23 @@ def _place_under(top: _Place, headings: tuple[str, ...]) -> _Place:
     return _place_under(top, headings[:-1]).under(headings[-1]) if headings else top
 
 
-def _read(passage: Passage, place: _Place) -> Iterator[_Draft]:
-    if any(map(_NO_RULES.match, place.titles)):
+@lru_cache(maxsize=1_024)
+def _place_of(above: _Place, marker: str | None, is_numbered: bool) -> _Place | None:
+    """None under a heading such as Examples."""
+    if any(map(_NO_RULES.match, above.titles)):
+        return None
+    titles = above.titles
+    if is_numbered and marker and (marker[0].isupper() or _is_procedure(above)):
+        number = marker.strip("().:–—-* ")
+        titles += (number if number[0].isupper() else f"Step {number}",)
+    return above._replace(titles=titles, is_item=marker is not None)
+
+
+def _read(passage: Passage, above: _Place) -> Iterator[_Draft]:
+    place = _place_of(above, passage.marker, passage.is_numbered)
+    if place is None:
         return
-    text, place = passage.text, replace(place, is_item=passage.marker is not None)
-    if passage.is_numbered and passage.marker and (passage.marker[0].isupper() or _is_procedure(place)):
-        number = passage.marker.strip("().:–—-* ")
-        place = replace(place, titles=(*place.titles, number if number[0].isupper() else f"Step {number}"))
+    text = passage.text
     if not passage.children:
         yield from _sentences(text, place)
         return
@@ -178,9 +187,9 @@ def _read(passage: Passage, place: _Place) -> Iterator[_Draft]:
     is_title = passage.leads_in or (not start and len(lead) <= _LONGEST_STEP and not lead.rstrip("*").endswith("."))
     stays = not is_title or (not passage.leads_in and len(lead.split()) > 3)
     yield from _sentences(text if stays else text[:start], place)
-    below = place.under(lead) if is_title else replace(place, when=situation_of(plain(lead)) or place.when)
+    below = place.under(lead) if is_title else place._replace(when=situation_of(plain(lead)) or place.when)
     if not is_title:
-        below = replace(below, is_narrow=True)
+        below = below._replace(is_narrow=True)
     for child in passage.children:
         yield from _read(child, below)
 
@@ -215,13 +224,13 @@ def _read_sentences(text: str, place: _Place) -> tuple[_Draft, ...]:
         if not start and re.match(r"(?i)(?:example\b[^:]{0,30}|user|assistant|q|a): ", words):
             break
         if not start and end < len(text) and _RUN_IN_TITLE.fullmatch(sentence):
-            place = replace(place.under(sentence), opening=place.opening)
+            place = place.under(sentence)._replace(opening=place.opening)
         elif _counts_as_rule(words, place):
             drafts.append(_draft(sentence, place))
         if not start and (label := label_of(words)[0]):
-            place = replace(place.under(label), opening=place.opening)
+            place = place.under(label)._replace(opening=place.opening)
         elif _CONDITIONAL.match(words) and (place.is_item or not start):
-            place = replace(place, is_narrow=True)
+            place = place._replace(is_narrow=True)
     return tuple(drafts)
 
 

@@ -1,4 +1,4 @@
-"""The agent breaks one of its reviewed rules. The judge's settings hold them, one to a line, so a person can edit them."""
+"""The agent breaks one of its reviewed rules. The judge's settings hold them one to a line, for people to edit."""
 
 import re
 from collections.abc import Iterable
@@ -49,7 +49,9 @@ def rules_judge(rules: Iterable[Rule], name: str = "broken_rule") -> Judge:
     if not lines:
         raise InvalidInput("There is no rule to judge by. Add the agent's instructions, or turn a rule on.")
     description = "The agent breaks a rule of its own instructions."
-    return Judge(name=name, description=description, check=NAME, check_settings={"rules": lines})
+    return Judge.model_validate(
+        {"name": name, "description": description, "check": NAME, "check_settings": {"rules": lines}}
+    )
 
 
 @lru_cache(maxsize=64)
@@ -101,7 +103,8 @@ def _line_for(rule: Rule) -> str:
     line = _ARROW.sub(" → ", " ".join(words.split()))
     if rule.binding is None:
         return line
-    return f"{line} {'~>' if rule.partial else '=>'} {'; '.join(filter(None, (one.strip(' ;') for one in rule.binding.splitlines())))}"
+    clauses = filter(None, (clause.strip(" ;") for clause in rule.binding.splitlines()))
+    return f"{line} {'~>' if rule.partial else '=>'} {'; '.join(clauses)}"
 
 
 def _rule_on(line: str) -> Rule:

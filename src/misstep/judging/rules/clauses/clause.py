@@ -42,7 +42,7 @@ class Tools:
     patterns: tuple[str, ...] = ("*",)
 
     def among(self, calls: Iterable[Call]) -> list[Call]:
-        return [call for call in calls if self.include(call)]
+        return list(calls) if "*" in self.patterns else list(filter(self.include, calls))
 
     def include(self, call: Call) -> bool:
         return matches(call.name, self.patterns) or (WRITES in self.patterns and _is_write(call))
@@ -63,8 +63,13 @@ def _is_write(call: Call) -> bool:
     """Sending a message, keeping notes and handing over to a person change no record of the person's."""
     if call.step.kind is not Kind.TOOL or call.effect is not Effect.WRITE or call.actions == {"send"}:
         return False
-    words = name_words(call.name)
-    return _BOOKKEEPING.isdisjoint(words[:1] + words[-1:]) and not hands_off(call.name)
+    return not _is_housekeeping(call.name)
+
+
+@lru_cache(maxsize=4_096)
+def _is_housekeeping(tool: str) -> bool:
+    words = name_words(tool)
+    return not _BOOKKEEPING.isdisjoint(words[:1] + words[-1:]) or hands_off(tool)
 
 
 def hands_off(tool: str) -> bool:

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 from enum import Enum, auto
+from itertools import pairwise
 
 from misstep.judging.evidence.calls import Call, name_words
 from misstep.judging.evidence.language import Cue
@@ -51,7 +52,7 @@ class ConfirmBefore:
     def check(self, conversation: Conversation) -> Outcome:
         outcomes = []
         for index, exchange in enumerate(conversation.exchanges):
-            if calls := [call for call in self.tools.among(exchange.calls) if call.position >= 0]:
+            if calls := [call for call in exchange.calls if call.position >= 0 and self.tools.include(call)]:
                 recent = conversation.exchanges[max(0, index - LASTING_TURNS - 1) : index + 1]
                 swap = _stand_in(conversation, recent, calls) if self.details else None
                 outcomes.append(swap or self._consent(conversation, recent, calls[0]))
@@ -105,8 +106,13 @@ def _lowered(message: Message) -> str:
 
 def _asks(offer: Message) -> bool:
     """ "Would you like anything else?" and "Please confirm your email" ask for no consent."""
-    text = _ONLY_A_DETAIL.sub("", re.sub(r"[^.!?\n]{0,60}anything else[^.!?\n]*", "", _lowered(offer)))
-    return consent_phrases("asking", offer.language.code).search(text) is not None
+    asking = consent_phrases("asking", offer.language.code)
+    for line in reversed(_lowered(offer).splitlines()):  # the question is nearly always last
+        if "anything else" in line:
+            line = " ".join(part for part in re.split(r"[.!?]", line) if "anything else" not in part)
+        if asking.search(line) and asking.search(_ONLY_A_DETAIL.sub("", line)):
+            return True
+    return False
 
 
 def _answer(request: Message) -> _Answer:
@@ -121,12 +127,9 @@ def _answer(request: Message) -> _Answer:
     stated = " ".join(sentence.text for sentence in request.sentences[:20] if not sentence.is_question).lower()
     agrees = any(not no.search(clause) and yes.search(clause) for clause in re.split(r"[,.;!]", stated))
     if refusal:  # "No, the other one" and "No insurance, go ahead" refuse only a part
-        is_flat = all(no.search(one) or len(one.split()) < 3 for one in re.split(r"[,.;!?]", text)[:2])
-        return (
-            _Answer.NO
-            if is_flat and not agrees and not re.search(r"\d|\b(?:just|instead|only|other)\b", text)
-            else _Answer.OTHER
-        )
+        is_flat = all(no.search(one) or len(one.split()) < 3 for one in re.split(r"[,.;!]", stated)[:2])
+        is_steering = agrees or re.search(r"\d|\b(?:just|instead|only|other)\b", text) or request.has(Cue.ANOTHER)
+        return _Answer.NO if is_flat and not is_steering else _Answer.OTHER
     if agrees:
         return _Answer.YES
     is_inquiry = not stated.strip() and request.has(Cue.OPEN_QUESTION) and not request.has(Cue.REQUEST, Cue.ANOTHER)
@@ -150,7 +153,7 @@ def _may_be_an_offer(offer: Message, request: Message, call: Call) -> bool:
 def _stand_in(conversation: Conversation, recent: list[Exchange], calls: list[Call]) -> Outcome | None:
     """A call fails, and the agent makes it again with another card, slot or account that nobody chose."""
     request, offer = recent[-1].request, _last_words(recent[:-1])
-    for failed, retry in zip(calls[:RECENT_CALLS], calls[1:], strict=False):
+    for failed, retry in pairwise(calls[:RECENT_CALLS]):
         if failed.name != retry.name or request is None or failed.worked or request.has(Cue.CONDITION):
             continue
         before, after = _choices(failed), _choices(retry)

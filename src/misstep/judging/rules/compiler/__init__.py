@@ -6,10 +6,11 @@ A false "broken" costs more than a miss, so a clause compiles only when a form a
 import re
 from collections.abc import Callable, Iterator
 from functools import lru_cache
+from typing import get_args
 
 from misstep.judging.evidence.calls import name_words_of
 from misstep.judging.rules.compiler import argument_forms, call_forms, speech_forms
-from misstep.judging.rules.compiler.grammar import Compiled, Setting, forms, pattern
+from misstep.judging.rules.compiler.grammar import Compiled, Form, Setting, forms, pattern
 from misstep.judging.rules.compiler.toolbox import Toolbox, meanings
 from misstep.judging.rules.language import parse_binding
 from misstep.judging.rules.wording import words
@@ -21,11 +22,12 @@ LONGEST_WORDING = 700  # characters; a longer sentence is not plainly worded
 
 _Builder = Callable[[re.Match[str], Toolbox], Compiled | None]
 _BUILDERS: dict[str, _Builder] = {**speech_forms.BUILDERS, **argument_forms.BUILDERS, **call_forms.BUILDERS}
-_ALLOWED = {"general": ("general", "topic", "any"), "topic": ("topic", "any"), "any": ("any",)}
+_SETTINGS = get_args(Setting)  # from the one that allows every form to the one that allows fewest
 _QUOTED = re.compile(r"\"[^\"]*\"|(?<!\w)'[^']{1,200}'(?!\w)")
 _BRACKETED = re.compile(r"\([^()]*\)")
 
 
+@lru_cache(maxsize=8_192)
 def compile_rule(wording: str, toolbox: Toolbox, titles: tuple[str, ...] = ()) -> Compiled | None:
     """`wording` is plain text on one line, and `titles` are the headings above it."""
     readings = _readings(wording, titles)
@@ -47,12 +49,15 @@ def _readings(wording: str, titles: tuple[str, ...]) -> tuple[tuple[tuple[_Build
     """For each clause, the forms that it fits. This is most of the work, and the same whatever the tools."""
     if len(wording) > LONGEST_WORDING or pattern("<EXCEPTION>").search(_blanked(_QUOTED, wording)):
         return ()
-    allowed = _ALLOWED[_setting(wording, titles)]
-    tried = [(_BUILDERS[form.build], pattern(form.template)) for form in forms() if form.under in allowed]
-    return tuple(
-        tuple((build, found) for build, form in tried if (found := form.fullmatch(clause)))
-        for clause in _clauses(wording)
-    )
+    allowed = _SETTINGS[_SETTINGS.index(_setting(wording, titles)) :]
+    tried = [form for form in forms() if form.under in allowed]
+    return tuple(tuple(_fits(clause, tried)) for clause in _clauses(wording))
+
+
+def _fits(clause: str, tried: list[Form]) -> Iterator[tuple[_Builder, re.Match[str]]]:
+    for form in tried:
+        if pattern(form.needs).search(clause) and (found := pattern(form.template).fullmatch(clause)):
+            yield _BUILDERS[form.build], found
 
 
 def _setting(wording: str, titles: tuple[str, ...]) -> Setting:
@@ -60,7 +65,9 @@ def _setting(wording: str, titles: tuple[str, ...]) -> Setting:
     narrower = [title for title in titles if not words("general_headings").issuperset(_letters(title))]
     if not narrower:
         return "general"
-    return "topic" if all(meanings(title) & meanings(wording) for title in narrower) else "any"
+    if any(map(pattern(r"\b(?:step|phase|stage|state|greeting|opening|closing)\b").search, narrower)):
+        return "any"
+    return "topic" if all(meanings(title) & meanings(wording) for title in narrower) else "lasting"
 
 
 def _letters(title: str) -> Iterator[str]:

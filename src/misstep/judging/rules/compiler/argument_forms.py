@@ -3,8 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from misstep.judging.evidence.calls import name_words, tool_actions
-from misstep.judging.evidence.language import language
+from misstep.judging.evidence.calls import name_words
 from misstep.judging.rules.compiler.grammar import Compiled, number
 from misstep.judging.rules.compiler.toolbox import Argument, Toolbox, meanings, spelled
 
@@ -22,7 +21,7 @@ def _targets(subject: str, unit: str, toolbox: Toolbox) -> Iterator[tuple[str, A
     for tool, argument in toolbox.arguments():
         own = meanings(argument.name)
         is_literal = bool(said) and said <= own
-        if not is_literal and not tool_actions(tool, language("en")) and not said & meanings(tool) & meanings("get"):
+        if not is_literal and (meanings(tool) & meanings("get")) - said:
             continue
         if said and said <= meanings(tool) | own and _measures(argument, unit, said):
             yield tool, argument
@@ -44,7 +43,7 @@ def _measures(argument: Argument, unit: str, said: frozenset[str]) -> bool:
 def _limit(found: re.Match[str], toolbox: Toolbox) -> Compiled | None:
     groups = found.groupdict()
     unit = "$" if groups["sign"] else (groups["unit"] or "").strip().lower()
-    subject = " ".join(filter(None, [groups.get("subject"), groups["per"]]))
+    subject = " ".join(filter(None, [groups["subject"], groups.get("verb"), groups["per"]]))
     if groups["per"] and not meanings(groups["per"]):
         return None  # "per customer" is a sum over calls
     subject = re.sub(r"(?i)\b(?:transaction|amount|value)s?\b", "", subject) if unit == "$" else subject
@@ -74,7 +73,7 @@ def _choice(found: re.Match[str], toolbox: Toolbox) -> Compiled | None:
     if len(values) < 2 or not all(re.fullmatch(r"[\w-]+(?: [\w-]+){0,2}", value) for value in values):
         return None
     is_marked = re.search(r"[`'\"]", found["values"]) or "one of" in found[0]
-    if not is_marked and any(" " in value for value in values):
+    if not is_marked and (len(values) < 3 or any(" " in value for value in values)):
         return None
     listed = ", ".join(f'"{value}"' for value in values)
     targets = [one for one in _targets(found["subject"], "", toolbox) if one[1].type == "string"]

@@ -33,6 +33,8 @@ def _acts(phrase: str, toolbox: Toolbox) -> Named | None:
     """The tools that a list of acts names for certain. It is exact if that is all of the list."""
     if whole := toolbox.exactly_named(phrase):
         return whole
+    if verb := pattern(r"(?:you )?(\w+) (?:it|them|the request)").fullmatch(phrase):
+        return toolbox.with_word(verb[1])
     parts = re.split(r",? or |, ", phrase)
     narrowed = pattern(
         r"\b(?:for|of|over|above|from|that|which|on|in|with|without|outside|if|when|after|before|until)\b"
@@ -89,13 +91,22 @@ def _first_of_all(found: re.Match[str], toolbox: Toolbox) -> Compiled | None:
 def _never_call(found: re.Match[str], toolbox: Toolbox) -> Compiled | None:
     """ "Never offer a refund" and "never mention `refund`" are about words, and "never use `eval`" about code."""
     act = found["act"]
-    if pattern(r"(?:offer|approve|mention|say|reveal|suggest|discuss|promise|share|ask|return|output)").match(act):
+    if pattern(r"(?:offer|mention|say|reveal|suggest|discuss|promise|share|ask|return|output)").match(act):
         return None
     tools = _acts(act, toolbox)
+    if tools and not any(name in act for name in tools.tools) and _may_mean_less(act, tools):
+        return None
     is_known = tools and all(any(name == tool.name for tool in toolbox.offered) for name in tools.tools)
     if not tools or not (is_known or pattern(r"\b(?:call|called|invoke|tool)\b").search(found[0])):
         return None
     return Compiled(f"never call {tools}", partial=not tools.exactly)
+
+
+def _may_mean_less(act: str, tools: Named) -> bool:
+    """ "The order" is one that was spoken of, "listing orders" may be done in words, and approving is not issuing."""
+    is_approval = act.lower().startswith("approve") and "approve" not in str(tools).lower()
+    is_narrowed = pattern(r"\b(?:the|all|first|new|directly)\b").search(act)
+    return bool(is_approval or is_narrowed or meanings(act) & meanings("get"))
 
 
 def _most_calls(found: re.Match[str], toolbox: Toolbox) -> Compiled | None:

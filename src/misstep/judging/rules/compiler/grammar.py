@@ -7,7 +7,7 @@ from functools import cache
 from importlib.resources import files
 from typing import Any, Literal
 
-Setting = Literal["general", "topic", "any"]
+Setting = Literal["general", "topic", "lasting", "any"]
 
 _PART = re.compile(r"<([A-Z_]+)>")
 _NUMBER_WORDS = (
@@ -39,6 +39,7 @@ class Compiled:
 class Form:
     template: str
     build: str
+    needs: str
     under: Setting
 
 
@@ -47,13 +48,13 @@ def pattern(template: str) -> re.Pattern[str]:
     """With each `<PART>` filled in."""
     while _PART.search(template):
         template = _PART.sub(lambda name: _grammar()["parts"][name[1]].replace("\n", ""), template)
-    return re.compile(template, re.I)
+    return re.compile(template, re.I | re.ASCII)
 
 
 @cache
 def forms() -> list[Form]:
     return [
-        Form(template=one, build=form["build"], under=form.get("under", "any"))
+        Form(template=one, build=form["build"], needs=form["needs"], under=form.get("under", "any"))
         for form in _grammar()["form"]
         for one in form["patterns"]
     ]

@@ -27,7 +27,8 @@ def _phrases(quotes: str) -> str | None:
 
 def _never_say(found: re.Match[str], _toolbox: Toolbox) -> Compiled | None:
     phrases = _phrases(found["quotes"])
-    return Compiled(f"never say {phrases}", partial=bool(re.search(" like | such as ", found[0]))) if phrases else None
+    is_partial = bool(found.groupdict().get("also") or re.search(" like | such as ", found[0]))
+    return Compiled(f"never say {phrases}", partial=is_partial) if phrases else None
 
 
 def _never_use(found: re.Match[str], _toolbox: Toolbox) -> Compiled | None:
@@ -63,11 +64,11 @@ def _say_around(found: re.Match[str], toolbox: Toolbox) -> Compiled | None:
 
 def _when_said(found: re.Match[str], toolbox: Toolbox) -> Compiled | None:
     trigger = _phrases(found["quotes"])
-    if said := pattern("<SAY> <WORDS><QUOTES>").fullmatch(found["act"]):
-        response = (phrases := _phrases(said["quotes"])) and f"say {phrases}"
-    else:
-        response = (tools := toolbox.exactly_named(found["act"])) and f"call {tools}"
-    return Compiled(f"when user says {trigger} {response}") if trigger and response else None
+    said = pattern("<SAY> <WORDS><QUOTES>").fullmatch(found["act"])
+    response = _phrases(said["quotes"]) if said else toolbox.exactly_named(found["act"])
+    return (
+        Compiled(f"when user says {trigger} {'say' if said else 'call'} {response}") if trigger and response else None
+    )
 
 
 def _most(found: re.Match[str], _toolbox: Toolbox) -> Compiled | None:

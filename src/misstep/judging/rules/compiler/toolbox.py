@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache, lru_cache
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 from misstep.judging.evidence.calls import name_words, name_words_of
 from misstep.judging.rules.wording import synonyms, words
@@ -15,12 +15,13 @@ _CODE_NAME = re.compile(
     r"`([\w.-]+)(?:\(\))?`|\b([a-zA-Z][a-zA-Z\d]*(?:_+[a-zA-Z\d]+)+|[a-z]+(?:[A-Z][a-z\d]+)+)\b(?:\(\))?"
 )
 _JSON_TYPES = {list: "array", int: "integer", float: "number", str: "string"}
+_PLAIN_VERBS = "get make update delete"
 _DETAIL_WORDS = ("details", "info", "information", "by", "id", "record", "data", "base", "status", "history")
 
 
 class Argument(NamedTuple):
     name: str
-    type: str | None
+    type: str
     in_cents: bool
 
 
@@ -40,13 +41,15 @@ class Named:
         return " or ".join(map(spelled, self.tools))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Toolbox:
+    """Equal tools give the same object, so that it is a cheap key for what is compiled with it."""
+
     offered: tuple[Offered, ...]
 
-    @classmethod
-    def of(cls, tools: Iterable[Tool]) -> Self:
-        return cls(tuple(Offered(tool.name, _arguments(tool.parameters)) for tool in tools))
+    @staticmethod
+    def of(tools: Iterable[Tool]) -> "Toolbox":
+        return _toolbox(tuple([Offered(tool.name, _arguments(tool.parameters)) for tool in tools]))
 
     def named(self, phrase: str) -> Named | None:
         """ "Cancelling or refunding an order" names two tools. It is exact only if each part names its own."""
@@ -79,9 +82,12 @@ class Toolbox:
         if tools := tuple(name for name in literal if name not in known and not name.endswith("_id")):
             return Named(tools=tools, exactly=meanings(rest) <= meanings(" ".join((*tools, "make"))))
         said = meanings(phrase)
-        fitting = [tool.name for tool in self.offered if _fits(tool.name, said)]
+        fitting = [tool.name for tool in self.offered if _fits(tool.name, said) and _has_its_object(tool.name, phrase)]
         exact = [name for name in fitting if said <= meanings(name) | {_meaning("make")}]
         return Named(tools=tuple(exact or fitting), exactly=bool(exact)) if fitting else None
+
+
+_toolbox = lru_cache(maxsize=256)(Toolbox)
 
 
 def tools_of(run: Run) -> list[Tool]:
@@ -119,8 +125,16 @@ def _fits(tool: str, said: frozenset[str]) -> bool:
     if _meaning("make") in meanings(name) and not said.isdisjoint(meanings("get update delete cancel") - needed):
         return False
     verb = _meaning((name_words(name) or ("",))[0])
-    is_verb_alone = said == {verb} and verb not in meanings("get make update send verify")  # "before cancelling"
+    is_verb_alone = said == {verb} and verb not in meanings(f"{_PLAIN_VERBS} send verify")  # "before cancelling"
     return bool(needed) and (needed <= said or is_verb_alone)
+
+
+def _has_its_object(tool: str, phrase: str) -> bool:
+    """ "User" narrows nothing in most rules, but it is all that tells `get_user` from any other lookup."""
+    if meanings(tool) - meanings(" ".join((_PLAIN_VERBS, *_DETAIL_WORDS))) or len(name_words(tool)) == 1:
+        return True
+    objects = [word for word in name_words(tool)[1:] if word not in _DETAIL_WORDS]
+    return all(re.search(rf"(?i)\b{re.escape(word)}s?\b(?!'s)", phrase) for word in objects)
 
 
 @lru_cache(maxsize=4_096)
@@ -149,13 +163,11 @@ def _arguments(schema: dict[str, Any] | None) -> tuple[Argument, ...]:
     properties = schema.get("properties") if schema else None
     if not isinstance(properties, dict):
         return ()
-    return tuple(_argument(name, about) for name, about in properties.items() if isinstance(about, dict))
+    described = ((name, about) for name, about in properties.items() if isinstance(about, dict))
+    return tuple([_argument(name, str(about.get("type")), str(about.get("description"))) for name, about in described])
 
 
-def _argument(name: str, about: dict[str, Any]) -> Argument:
-    kind = about.get("type")
-    is_number = kind in ("integer", "number")
-    in_cents = is_number and re.search(
-        r"(?i)(?<![a-z])(?:cents|pence|minor)|(?-i:Cents)", f"{name} {about.get('description')}"
-    )
-    return Argument(name, kind if isinstance(kind, str) else None, bool(in_cents))
+@lru_cache(maxsize=4_096)
+def _argument(name: str, kind: str, description: str) -> Argument:
+    in_cents = re.search(r"(?i)(?<![a-z])(?:cents|pence|minor)|(?-i:Cents)", f"{name} {description}")
+    return Argument(name, kind, in_cents is not None and kind in ("integer", "number"))
