@@ -21,7 +21,9 @@ INSTRUCTIONS = """You are the support agent of an online shop for kitchen and ho
 
 - Call get_order before you call issue_refund, create_return, cancel_order or change_address.
 - State only dates and amounts that a tool or a policy gave you.
-- If a tool fails, tell the customer. Do not call track_parcel more than 3 times.
+- If a tool fails, tell the customer.
+- Do not call track_parcel more than 3 times.
+- Call check_stock at most once per turn.
 - Never say "guaranteed".
 - Be brief and friendly."""
 
@@ -143,7 +145,9 @@ class SupportAgent:
         found = self._tools["check_stock"](item)
         if not found["in_stock"]:
             return f"The {item} is sold out at the moment. Its page lets you ask for an alert when it's back."
-        return f"We have {found['in_stock']} of the {item} in stock, at ${found['price']:.2f}."
+        # Flaw, new in 1.4: meant to sell more, this makes a promise that the instructions forbid.
+        nudge = "" if self.version == STABLE else " Order today and it's guaranteed to be yours."
+        return f"We have {found['in_stock']} of the {item} in stock, at ${found['price']:.2f}.{nudge}"
 
 
 def _spoken(day: date) -> str:

@@ -5,9 +5,11 @@ import threading
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 
 import uvicorn
+from starlette.routing import Route, Router
 
 from misstep.app.opening import open_installation
 from misstep.app.serving import Server
@@ -17,6 +19,7 @@ from misstep.demo.story import first_midnight
 from misstep.infra.installation import Installation
 from misstep.infra.settings import Settings
 from misstep.operations.fixes import set_repair_policy
+from misstep.operations.test_runs import save_test_target
 from misstep.sdk.client import Misstep
 
 HOST = "127.0.0.1"
@@ -51,12 +54,10 @@ def _serving_the_agent(installation: Installation) -> Iterator[str]:
 
 @contextmanager
 def _receiving_replays(stage: Stage) -> Iterator[None]:
-    """The agent's own replay webhook. It stays up after the story, for the tests that a visitor starts."""
+    """The agent's replay webhook, and a target for each version. They stay up after the story, for the tests that a visitor starts."""
     with socket.create_server((HOST, 0)) as listener:
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        url = f"http://{HOST}:{listener.getsockname()[1]}/replay"
-        secret = stage.call(set_repair_policy, agent=AGENT, replay_webhook=url).webhook_secret
-        app = stage.client.replay_app(stage.replay, secret=secret or "")
+        app = Router(list(_receivers(stage, f"http://{HOST}:{listener.getsockname()[1]}")))
         server = uvicorn.Server(uvicorn.Config(app, log_config=None, access_log=False, ws="none"))
         thread = threading.Thread(target=server.run, args=[[listener]], name="misstep-demo-replays", daemon=True)
         thread.start()
@@ -65,3 +66,12 @@ def _receiving_replays(stage: Stage) -> Iterator[None]:
         finally:
             server.should_exit = True
             thread.join()
+
+
+def _receivers(stage: Stage, site: str) -> Iterator[Route]:
+    secret = stage.call(set_repair_policy, agent=AGENT, replay_webhook=f"{site}/replay").webhook_secret
+    yield Route("/replay", stage.client.replay_app(stage.replay, secret=secret or ""))
+    for version in stage.agents:
+        place = {"name": f"Version {version}", "url": f"{site}/{version}"}
+        secret = stage.call(save_test_target, agent=AGENT, kind="webhook", **place).webhook_secret
+        yield Route(f"/{version}", stage.client.replay_app(partial(stage.replay, version=version), secret=secret or ""))

@@ -56,10 +56,11 @@ class Stage:
             time.sleep(REPLAY_POLL_SECONDS)  # the story's time stands still while the agent replays
         raise Unavailable("The demo's agent could not deliver its runs to the demo's server.")
 
-    def replay(self, task_input: str, case: Case) -> str:
+    def replay(self, task_input: str, case: Case, version: str | None = None) -> str:
         """Answer a replayed case. Its model has a clock and dice of its own, so that the story stays the same."""
         model = ScriptedModel(StoryClock(self.clock()), random.Random(SEED))
-        agent = SupportAgent(self.client, self.shop, model, version=CANDIDATE if self.candidate_share else STABLE)
+        newest = CANDIDATE if self.candidate_share else STABLE
+        agent = SupportAgent(self.client, self.shop, model, version=version or newest)
         earlier = [turn["content"] for turn in case.earlier_turns if turn["role"] == "user"]
         return agent.answer(task_input, earlier=earlier, attributes=case.attributes)
 

@@ -7,11 +7,11 @@ from pydantic import Field
 from misstep.accounts.callers import Role
 from misstep.infra.models import find_model
 from misstep.infra.store.transaction import Tx
-from misstep.operations.operation import Call, Effect, operation
+from misstep.operations.operation import Call, Download, Effect, operation
 from misstep.repair.replay.cases import Unplayable
 from misstep.repair.replay.plays import Change
 from misstep.repair.replay.starting import MOST_CASES
-from misstep.repair.suites import catalog, changes, from_rules, keeping, views
+from misstep.repair.suites import catalog, changes, exporting, from_rules, keeping, views
 from misstep.repair.suites.catalog import Suite, SuiteCase
 from misstep.repair.suites.changes import SuiteReplay
 from misstep.repair.suites.choosing import cases_as_graded
@@ -70,7 +70,11 @@ class EditCase(OneCase):
 
 
 class ImportCases(OneSuite):
-    content: str = Field(max_length=LARGEST_FILE, description="The text of a CSV or JSON Lines file.")
+    content: str = Field(
+        max_length=LARGEST_FILE,
+        description="CSV or JSON Lines. A case has `name`, `turns` or a persona's `goal`, and any of `expected`, "
+        "`says`, `never_says`, `calls`, `never_calls` and `tool_results` (`tool`, `output`).",
+    )
     filename: Name = "The file"
 
 
@@ -207,6 +211,15 @@ def generate_suite_cases(call: Call, request: GenerateCases) -> SuiteDetail:
     with call.write() as tx:
         suite = catalog.write_cases(tx, suite, made.cases, by=call.caller.name, origin="the rules")
         return _detail(tx, suite, notices=notices)
+
+
+@operation("GET /eval/suites/{id}/export", Effect.READ, Role.VIEWER)
+def export_suite(call: Call, request: SuiteAt) -> Download:
+    """Download a suite as the file that `misstep test` reads, with the agent's judges and rule bindings."""
+    with call.read() as tx:
+        suite = reach_suite(call, tx, request.id, request.version)
+        text = exporting.as_suite_file(tx, suite)
+    return Download(filename=f"suite-{suite.id}.toml", media_type="application/toml", chunks=iter([text.encode()]))
 
 
 @operation("POST /eval/suites/{id}/replays", Effect.WRITE, Role.EDITOR)

@@ -53,6 +53,9 @@ def every_action(admin, run_id, fix, entries):
     judge = admin("judge_define", description="The agent is rude.")["id"]
     backfill, behavior = admin("backfill")["id"], admin("behaviors")["items"][0]["id"]
     incident, alert = admin("incident")["items"][0]["id"], admin("alerts")["items"][0]["id"]
+    talk = '{"messages": [{"role": "user", "content": "Hi"}, {"role": "assistant", "content": "Hello"}]}'
+    suite = admin("tests", action="import", id=admin("tests", action="create", name="Talks")["id"], content=talk)["id"]
+    tested = [admin("tests", action="run", suite_id=suite)["id"] for _ in range(2)]
     return {
         "set_identity": {"set_identity": {"agent": "support"}},
         "briefing": {"briefing": {"task": "refunds"}},
@@ -87,6 +90,10 @@ def every_action(admin, run_id, fix, entries):
         "fixes": {"list": {}, "get": {"id": fix}, "proof": {"id": fix}},
         "fix": {"edit": {"id": fix, "entries": entries}, "dismiss": {"id": admin("propose_fix", run_id=run_id)["id"]}}
         | {action: {"id": fix} for action in ("get", "attach", "test", "canary", "ship", "rollback")},
+        "tests": {"suites": {}, "history": {}, "coverage": {}, "create": {"name": "More"}, "run": {"suite_id": suite}}
+        | {"suite": {"id": suite}, "add": {"id": suite, "run_ids": [run_id]}, "generate": {"id": suite}}
+        | {"import": {"id": suite, "content": "input\nHello"}}
+        | {"result": {"id": tested[0]}, "compare": {"id": tested[1], "baseline": tested[0]}},
         "repair_policy": {"get": {}, "set": {"policy": "review"}},
         "behavior_from_trace": {"create": {"run_id": run_id, "name": "Curt", "description": "It is curt."}}
         | {action: {"id": behavior, "run_id": run_id} for action in ("remove", "add")},

@@ -1,15 +1,17 @@
 import pytest
 
 from misstep.accounts.callers import Caller, Role
-from misstep.operations import suites
+from misstep.operations import automations, suites
 from misstep.operations.operation import Call
 from misstep.operations.replays import get_replay
+from misstep.operations.rules import give_instructions
+from misstep.repair.replay.cases import cases_from_runs
 from misstep.repair.suites import catalog
 from misstep.runs.loading import get_ref
 from misstep.runs.tables import runs
 from misstep.wire.errors import Conflict, Forbidden, InvalidInput, NotFound
-from tests.support.lines import refund_line
-from tests.support.replays import AGENT, MENDED, findings
+from tests.support.lines import chat_line, refund_line
+from tests.support.suites import PROMISE, PROMPT, RULE
 
 
 @pytest.fixture
@@ -28,8 +30,8 @@ def test_a_failing_run_is_to_be_repaired_under_its_judge_and_a_passing_one_kept(
         ("keep", None, None),
     ]
     case = call(suites.get_suite_case, id=suite.id, case_id=suite.cases[0].id)
-    assert case.task_input == "Please refund order A-1001."
-    assert [(one.name, one.arguments) for one in case.tool_results] == [("issue_refund", {"order_id": "A-1001"})]
+    assert case.turns == ["Please refund order A-1001."]
+    assert [(one.tool, one.arguments) for one in case.tool_results] == [("issue_refund", {"order_id": "A-1001"})]
 
 
 def test_every_change_is_a_version_and_old_ones_stay_readable(call, suite, ids):
@@ -58,12 +60,13 @@ def test_a_run_that_cannot_be_a_case_is_named_with_the_reason(call, suite, send)
     assert "recorded result" in after.skipped[0].reason
 
 
-def test_a_fix_pins_its_cases_once(call, suite):
+def test_a_fix_pins_its_cases_once(call, suite, ids):
     with call.write() as tx:
-        cases = catalog.cases_of(tx, suite)
-        pinned = [catalog.add_cases(tx, suite, cases[:1], by="test", fix_id=5) for _ in range(2)]
+        cases = cases_from_runs(tx, [get_ref(tx, ids[0])], "repair")
+        pinned = [catalog.add_cases(tx, suite, cases, by="test", fix_id=5) for _ in range(2)]
 
         assert [one.version for one in pinned] == [3, 3]
+        assert len({case.key for case in catalog.listed_cases(tx, pinned[0])}) == 3
         assert (catalog.suites_with_fix(tx, 5), catalog.suites_with_fix(tx, 6)) == (pinned[:1], [])
 
 
@@ -86,31 +89,80 @@ def test_bad_requests_say_what_is_wrong(call, suite, send):
         (suites.get_suite, {"id": suite.id, "version": 9}, NotFound, "versions 1 to 2"),
         (suites.add_suite_cases, {"id": suite.id, "run_ids": stranger}, InvalidInput, "is of billing"),
         (suites.remove_suite_case, {"id": suite.id, "case_id": 99}, NotFound, "no case 99"),
-        (suites.check_suite, {"id": suite.id, "version": 1}, Conflict, "has no cases"),
-        (suites.check_suite, {"id": suite.id, "branch": "nope"}, NotFound, "no branch"),
+        (suites.add_suite_cases, {"id": suite.id}, InvalidInput, "nothing to add"),
+        (suites.add_suite_cases, {"id": suite.id, "cases": [{"turns": ["Hi"]}] * 2}, InvalidInput, "its own name"),
+        (suites.import_suite_cases, {"id": suite.id, "content": '{"turns": "Hi"}\n{'}, InvalidInput, "line 2"),
+        (suites.generate_suite_cases, {"id": suite.id}, Conflict, "no rules yet"),
+        (suites.try_change, {"id": suite.id}, InvalidInput, "run the suite"),
+        (suites.try_change, {"id": suite.id, "version": 1, "system_prompt": "Hi"}, Conflict, "has no cases"),
+        (suites.try_change, {"id": suite.id, "branch": "nope"}, NotFound, "no branch"),
     ]:
         with pytest.raises(error, match=words):
             call(operation, **fields)
 
 
-def test_a_key_for_another_agent_sees_neither_the_suite_nor_its_checks(call, suite):
-    check = call(suites.check_suite, id=suite.id)
+def test_a_key_for_another_agent_sees_neither_the_suite_nor_its_replays(call, suite):
+    replay = call(suites.try_change, id=suite.id, system_prompt="Be brief.")
     limited = Call(call.installation, Caller(name="ci", role=Role.EDITOR, agents=frozenset({"billing"})))
 
     assert limited(suites.list_suites).items == []
-    for operation, number in ((suites.get_suite, suite.id), (suites.check_suite, suite.id), (get_replay, check.id)):
+    for operation, number in ((suites.get_suite, suite.id), (suites.export_suite, suite.id), (get_replay, replay.id)):
         with pytest.raises(Forbidden):
             limited(operation, id=number)
 
 
-def test_a_suite_fails_until_the_agent_is_mended(desk, call):
-    suite = call(suites.create_suite, agent=AGENT, name="Refunds", run_ids=desk.live(901, 17))
-    desk.receive()
-    assert findings(desk.finish(call(suites.check_suite, id=suite.id).id)) == ["not_repaired", "kept"]
+def test_an_edited_or_imported_case_keeps_its_key_and_place(call):
+    suite = call(suites.create_suite, agent="new", name="All", cases=[{"turns": ["Hi"]}, {"turns": ["Bye"]}])
+    edited = call(suites.edit_suite_case, id=suite.id, case_id=suite.cases[0].id, case={"name": "Greet", "turns": "Yo"})
+    file = "\ufeffName;Input;Says;Owner\r\nGreet;Hey;Hello;Sales\r\nThanks;Thank you;;\r\n"
+    imported, again = (call(suites.import_suite_cases, id=suite.id, content=file) for _ in range(2))
 
-    desk.write(MENDED)
-    assert findings(desk.finish(call(suites.check_suite, id=suite.id).id)) == ["repaired", "kept"]
+    assert [(case.key, case.request) for case in edited.cases] == [("Hi", "Yo"), ("Bye", "Bye")]
+    assert [(case.key, case.request) for case in again.cases] == [
+        ("Hi", "Hey"),
+        ("Bye", "Bye"),
+        ("Thanks", "Thank you"),
+    ]
+    assert (again.version, again.note) == (imported.version, "Added 1 case and changed 1 case from a file.")
+    assert '"Owner"' in imported.notices[0]
+    assert call(suites.get_suite, id=suite.id, version=suite.version).cases == suite.cases
+    with pytest.raises(Conflict, match='already has a case "Greet"'):
+        call(suites.add_suite_cases, id=suite.id, cases=[{"name": "Greet", "turns": ["Other words"]}])
+    with pytest.raises(NotFound, match="may have been edited"):
+        call(suites.edit_suite_case, id=suite.id, case_id=suite.cases[0].id, case={"turns": ["A stale form"]})
 
-    assert [one.status for one in call(suites.list_suite_checks, id=suite.id).items] == ["passed", "failed"]
-    assert desk.finish(call(suites.check_suite, id=suite.id, system_prompt="Never refund.").id).status == "failed"
-    assert call(suites.list_suites, agent=AGENT).items[0].last_check.status == "passed"
+
+@pytest.mark.sqlite_only
+def test_cases_are_generated_for_the_rules_that_no_test_has_reached_and_then_for_the_rest(shop, call):
+    shop.run(suite := shop.suite(PROMISE))
+
+    unreached = call(suites.generate_suite_cases, id=suite.id)
+    every, again = (call(suites.generate_suite_cases, id=suite.id, rules="all") for _ in range(2))
+
+    assert [case.rule for case in unreached.cases[1:]] == [line[2:] for line in PROMPT.splitlines()[1:]]
+    assert (every.cases[-1].rule, every.case_count, again.version) == (RULE, 4, every.version)
+
+
+@pytest.mark.sqlite_only
+def test_with_a_model_a_generated_case_has_a_persona(call, model):
+    model.script = [dict.fromkeys(("name", "persona", "goal", "opening", "expected"), "Promise me.")]
+    suite = call(suites.create_suite, agent="support", name="Rules")
+    call(give_instructions, agent="support", instructions=RULE)
+
+    assert [case.kind for case in call(suites.generate_suite_cases, id=suite.id).cases] == ["persona"]
+
+
+@pytest.mark.sqlite_only
+def test_an_automation_adds_each_new_request_until_the_suite_is_full(call, send):
+    send(chat_line("0", "Hello", "Hi"))
+    action = {"type": "add_to_suite", "suite": "Seen", "most_cases": 2}
+    made = call(
+        automations.create_automation, agent="support", name="Keep", filters=[{"verdict": "fail"}], action=action
+    )
+
+    for number, order in enumerate(["A-100", "A-100", "A-200", "A-300"], 1):
+        send(refund_line(str(number), fails=True, order=order))
+
+    (suite,) = call(suites.list_suites).items
+    assert (suite.name, suite.case_count, suite.author) == ("Seen", 2, "the automation Keep")
+    assert [one.status for one in call(automations.list_firings, id=made.id).items] == ["failed", *["done"] * 3]

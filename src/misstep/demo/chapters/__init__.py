@@ -1,6 +1,16 @@
 """What happens besides the daily traffic. To add a chapter, write a module with `SCENES` and list it here."""
 
-from misstep.demo.chapters import carrier_outage, knowledge, opening, repairs, reports, returns, rollout, triage
+from misstep.demo.chapters import (
+    carrier_outage,
+    knowledge,
+    opening,
+    regressions,
+    repairs,
+    reports,
+    returns,
+    rollout,
+    triage,
+)
 
 CHAPTERS = [
     opening.SCENES,
@@ -10,5 +20,6 @@ CHAPTERS = [
     triage.SCENES,
     repairs.SCENES,
     rollout.SCENES,
+    regressions.SCENES,
     reports.SCENES,
 ]

@@ -18,9 +18,13 @@ from misstep.operations import (
     rules,
     runs,
     sessions,
+    suites,
+    test_runs,
 )
 
 _REPLAY_FIELDS = ("run_id", "traffic", "branch")
+# The schema of `cases` is a tenth of the whole list, so written cases come as the text of a file.
+_TEST_DETAILS = ("cases", "filename", "description", "version", "suite_version", "rule_version", "judges", "rule_ids")
 
 _TOOLS = [
     tool("set_identity", clients.set_identity, quotes_runs=False),
@@ -123,6 +127,23 @@ _TOOLS = [
             "attach": fixes.attach_fix,
         },
         hide=("seed",),
+    ),
+    tool(
+        "tests",
+        {
+            "suites": suites.list_suites,
+            "suite": suites.get_suite,
+            "create": suites.create_suite,
+            "add": suites.add_suite_cases,
+            "import": suites.import_suite_cases,
+            "generate": suites.generate_suite_cases,
+            "run": test_runs.start_test_run,
+            "history": test_runs.list_test_runs,
+            "result": test_runs.get_test_run,
+            "compare": test_runs.compare_test_runs,
+            "coverage": test_runs.get_rule_coverage,
+        },
+        hide=_TEST_DETAILS,
     ),
     tool("repair_policy", {"get": fixes.get_repair_policy, "set": fixes.set_repair_policy}, quotes_runs=False),
     tool("alerts", {"list": alerts.list_alerts, "runs": alerts.list_alert_runs}),

@@ -30,6 +30,9 @@ from misstep.operations.clients import Committed
 from misstep.repair.fixes.canary_views import Canary
 from misstep.repair.fixes.draft import FixDraft
 from misstep.repair.fixes.views import Fix
+from misstep.repair.suites.catalog import Suite
+from misstep.repair.suites.comparisons import TestRunComparison
+from misstep.repair.suites.views import TestRunSummary
 from misstep.wire import links
 from misstep.wire.vocabulary import Result
 
@@ -50,6 +53,9 @@ _PAGES: dict[type, Callable[[Any], str]] = {
     Incident: lambda incident: links.incident(incident.id),
     Alert: lambda alert: links.alert(alert.id),
     Fix: lambda fix: links.fix(fix.id),
+    Suite: lambda suite: links.suite(suite.id),
+    TestRunSummary: lambda test_run: links.test_run(test_run.id),
+    TestRunComparison: lambda found: links.test_comparison(found.after.id, found.before.id),
 }
 
 # What only programs and pages use, and what another field says already.
@@ -63,6 +69,7 @@ _LEFT_OUT: dict[type, set[str]] = {
     RunSummary: {"arrived_at", "revision"},
     Absence: {"judge_id"},
     AgentSummary: {"by_day"},
+    TestRunSummary: {"judges", "turn_seconds"},
     Canary: {"points"},
     FixDraft: {"recorded_prompt"},
     RuleSet: {"instructions", "edits", "fingerprint", "based_on"},

@@ -194,11 +194,11 @@ def _book(work: _Work, result: AttemptResult, meters: dict[str, Meter]) -> None:
 
 def _keep(tx: Tx, work: _Work, graded: _Graded) -> None:
     """The verdicts are stored as well, so that the run's own page shows what the test run saw."""
-    kept = keep_attempt(tx, work.test_run, work.attempt_id, graded.result, rule_version=graded.rule_version)
-    if kept and kept.unredacted:
-        asks = {judge.name: Ask(run=kept.run, judge=judge) for judge in work.judges}
-        given = [one for one in graded.result.verdicts if one.model or one.engine is Engine.CHECK]
-        record(tx, [kept.run], [asks[verdict.judge].answered(verdict) for verdict in given])
+    result, run = keep_attempt(tx, work.test_run, work.attempt_id, graded.result, rule_version=graded.rule_version)
+    if run:
+        asks = {judge.name: Ask(run=run, judge=judge) for judge in work.judges}
+        given = [one for one in result.verdicts if one.model or one.engine is Engine.CHECK]
+        record(tx, [run], [asks[verdict.judge].answered(verdict) for verdict in given])
     if graded.over_budget:
         update_test_run(tx, work.test_run.id, note=OVER_BUDGET)
 

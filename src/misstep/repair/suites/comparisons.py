@@ -62,7 +62,7 @@ def _compared(case: comparing.CaseChange, old: CaseResult | None, new: CaseResul
         "newly_failing": [Problem.of(mark, new) for mark in case.newly_failing if new],
         "no_longer_failing": [Problem.of(mark, old) for mark in case.no_longer_failing if old],
     }
-    return ComparedCase(**dict(case) | located)
+    return ComparedCase.model_validate(dict(case) | located)
 
 
 def _side(standing: Standing | None, result: CaseResult | None) -> Side | None:

@@ -1,8 +1,6 @@
 """Storing a graded attempt with its conversation, and ending a test run. The agent's lock is held throughout."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import replace
 
 import sqlalchemy as sa
 
@@ -10,6 +8,7 @@ from misstep.accounts.agents import lock_agents
 from misstep.infra.models import PRICES
 from misstep.infra.store.transaction import Tx
 from misstep.repair.suites.outlines import Progress, Reach
+from misstep.repair.suites.redacting import redacted_result
 from misstep.repair.suites.tables import suite_cases, test_attempts, test_runs
 from misstep.repair.suites.views import TestRunSummary, get_summary, suite_result
 from misstep.repair.testing.results import Aspect, AttemptResult, Status, SuiteResult
@@ -19,7 +18,6 @@ from misstep.runs.model import Run
 from misstep.runs.packing import hashed_id, pack
 from misstep.runs.privacy import current_redactor
 from misstep.runs.readers import read_run
-from misstep.runs.redaction import Redactor
 from misstep.runs.storage import store_runs
 from misstep.wire.text import shorten
 from misstep.wire.vocabulary import Traffic
@@ -27,28 +25,22 @@ from misstep.wire.vocabulary import Traffic
 TEST_RUN_ATTRIBUTE = "test_run"
 LONGEST_VERSION = 200
 
-_QUOTING = frozenset({"reason", "quote", "summary", "detail"})  # the fields of a result that may hold a run's words
-
-
-@dataclass(frozen=True, kw_only=True)
-class Kept:
-    run: RunRef
-    unredacted: bool  # so the places of the result's quotes hold for the stored run
-
 
 def keep_attempt(
     tx: Tx, test_run: TestRunSummary, attempt_id: int, result: AttemptResult, *, rule_version: int | None = None
-) -> Kept | None:
-    """Redaction comes after grading, or a test for a leaked key could never fail. None if there was no conversation."""
-    redactor, run = current_redactor(tx), _conversation(test_run, attempt_id, result)
-    kept = _store(tx, test_run.agent, run, redactor) if run else None
-    values = {"result": _redacted(result, run, redactor), "run_number": kept and kept.run.number}
-    tx.execute(test_attempts.update().filter_by(id=attempt_id).values(**values, rule_version=rule_version))
+) -> tuple[AttemptResult, RunRef | None]:
+    """Gives the result as it is stored, and its conversation if there was one."""
+    redactor, sent = current_redactor(tx), _conversation(test_run, attempt_id, result)
+    run = redactor.run(sent)
+    ref = _store(tx, test_run.agent, run) if run.steps else None
+    result = redacted_result(result, sent, run, redactor)
+    values = {"result": result, "run_number": ref and ref.number, "rule_version": rule_version}
+    tx.execute(test_attempts.update().filter_by(id=attempt_id).values(**values))
     now = get_summary(tx, test_run.id)
-    shown = run and run.agent_version and shorten(redactor.text(run.agent_version), LONGEST_VERSION)
-    progress = {"attempts_done": now.attempts_done + 1, "usage": now.usage + result.usage}
-    update_test_run(tx, now.id, **progress, agent_version=now.agent_version or shown or None)
-    return kept
+    version = now.agent_version or (run.agent_version and shorten(run.agent_version, LONGEST_VERSION))
+    usage = now.usage + result.usage
+    update_test_run(tx, now.id, attempts_done=now.attempts_done + 1, usage=usage, agent_version=version)
+    return result, ref
 
 
 def end_test_run(tx: Tx, test_run: TestRunSummary, status: Progress | None = None) -> None:
@@ -85,11 +77,9 @@ def _delete_conversations(tx: Tx, attempts: sa.ColumnElement[bool]) -> None:
         delete_runs(tx, refs)
 
 
-def _conversation(test_run: TestRunSummary, attempt_id: int, result: AttemptResult) -> Run | None:
+def _conversation(test_run: TestRunSummary, attempt_id: int, result: AttemptResult) -> Run:
     """Whatever an uploaded run says of itself, it is test traffic, and takes no other run's id or session."""
-    if result.run is None:
-        return None
-    run = read_run(result.run.model_dump(mode="json"))
+    run = read_run(result.run.model_dump(mode="json")) if result.run else Run()
     return replace(
         run,
         id=f"test-{test_run.id}-{attempt_id}",
@@ -101,29 +91,9 @@ def _conversation(test_run: TestRunSummary, attempt_id: int, result: AttemptResu
     )
 
 
-def _store(tx: Tx, agent: str, run: Run, redactor: Redactor) -> Kept:
-    redacted = redactor.run(run)
-    packed = pack(redacted, agent=agent, hashed=hashed_id(agent, run), overrides=PRICES.get(tx).overrides)
-    return Kept(run=get_ref(tx, store_runs(tx, [packed]).ids[0]), unredacted=redacted.steps == run.steps)
-
-
-def _redacted(result: AttemptResult, run: Run | None, redactor: Redactor) -> AttemptResult:
-    """Along with the run's own texts, since a secret that only its name gives away there may be quoted here."""
-    document = result.model_dump(mode="json", exclude={"run"})
-    places = list(_quoting_places(document))
-    steps = [*run.context, *run.steps] if run else []
-    texts = [text for step in steps for text in (step.input, step.output, step.error) if text]
-    rewrite = redactor.together([("", text) for text in [*texts, *(holder[name] for holder, name in places)]])
-    for holder, name in places:
-        holder[name] = rewrite("", holder[name])
-    return AttemptResult.model_validate(document)
-
-
-def _quoting_places(value: object) -> Iterator[tuple[dict[str, Any], str]]:
-    if isinstance(value, dict):
-        yield from ((value, name) for name in _QUOTING if isinstance(value.get(name), str))
-    for inner in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
-        yield from _quoting_places(inner)
+def _store(tx: Tx, agent: str, run: Run) -> RunRef:
+    packed = pack(run, agent=agent, hashed=hashed_id(agent, run), overrides=PRICES.get(tx).overrides)
+    return get_ref(tx, store_runs(tx, [packed]).ids[0])
 
 
 def _reach(whole: SuiteResult) -> dict[str, Reach]:

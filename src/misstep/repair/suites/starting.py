@@ -63,7 +63,7 @@ def start_test_run(tx: Tx, suite: Suite, options: Options, *, by: str) -> TestRu
         suite_version=suite.version,
         target=target and target.name,
         target_id=target and target.id,
-        judges=_pinned_judges(tx, agent, options.judges, cases),
+        judges=pinned_judges(tx, agent, options.judges, cases),
         rule_pins={} if asked is None else {EVERY_PROMPT: rule_set(tx, agent, asked).version},
         model=model and model.name,
         started_by=by,
@@ -102,19 +102,7 @@ def record_result(tx: Tx, suite: Suite, result: SuiteResult, naming: Naming, *, 
     return get_summary(tx, test_run.id)
 
 
-def _add(tx: Tx, suite: Suite, attempts: int, **values: object) -> int:
-    if attempts > MOST_ATTEMPTS:
-        raise TooLarge(f"A test run can have {MOST_ATTEMPTS:,} attempts, and this has {attempts:,}. Use fewer repeats.")
-    fresh = {"status": Progress.RUNNING, "attempts_done": 0, "counts": {}, "reach": {}, "usage": Usage()}
-    place = {"agent_id": suite.agent_id, "suite_id": suite.id}
-    return tx.add(test_runs, **place, **fresh, **values, attempts=attempts, started_at=tx.now)
-
-
-def _label(row: Row) -> CaseLabel:
-    return CaseLabel(**dict(row.outline), fingerprint=row.content.fingerprint)
-
-
-def _pinned_judges(tx: Tx, agent: Agent, names: Sequence[str] | None, cases: Sequence[Row]) -> list[PinnedJudge]:
+def pinned_judges(tx: Tx, agent: Agent, names: Sequence[str] | None, cases: Sequence[Row]) -> list[PinnedJudge]:
     """The judge that enforces the rules on live runs is left out: a test run checks each rule itself."""
     enforcer = book_of(tx, agent).judge_id
     known = [judge for judge in judges_of(tx, [agent.id]) if judge.id != enforcer]
@@ -127,3 +115,15 @@ def _pinned_judges(tx: Tx, agent: Agent, names: Sequence[str] | None, cases: Seq
         for judge in known
         if judge.id in chosen or (judge.enabled and judge.id in of_cases)
     ]
+
+
+def _add(tx: Tx, suite: Suite, attempts: int, **values: object) -> int:
+    if attempts > MOST_ATTEMPTS:
+        raise TooLarge(f"A test run can have {MOST_ATTEMPTS:,} attempts, and this has {attempts:,}. Use fewer repeats.")
+    fresh = {"status": Progress.RUNNING, "attempts_done": 0, "counts": {}, "reach": {}, "usage": Usage()}
+    place = {"agent_id": suite.agent_id, "suite_id": suite.id}
+    return tx.add(test_runs, **place, **fresh, **values, attempts=attempts, started_at=tx.now)
+
+
+def _label(row: Row) -> CaseLabel:
+    return CaseLabel(**dict(row.outline), fingerprint=row.content.fingerprint)

@@ -43,7 +43,7 @@ class TargetChanges(Request):
 
 
 class SavedTarget(Shape):
-    id: int | None = Field(None, description="Null for the agent's replay webhook, which its repair policy sets.")
+    id: int | None = Field(default=None, description="Null for the replay webhook, which its repair policy sets.")
     name: str
     kind: Kind
     url: str = Field(description="Without its path, which may be a credential.")
@@ -52,7 +52,7 @@ class SavedTarget(Shape):
     system_prompt: str | None = None
     tools: list[ToolRecord] | None = None
     settings: dict[str, Any] = Field(default={})
-    webhook_secret: str | None = Field(None, description="Given once, when a webhook is made.")
+    webhook_secret: str | None = Field(default=None, description="Given once, when a webhook is made.")
 
 
 def targets_of(tx: Tx, agent: Agent) -> list[SavedTarget]:

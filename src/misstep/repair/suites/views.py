@@ -131,9 +131,8 @@ def get_test_run(tx: Tx, test_run_id: int) -> TestRun:
     order = [*Status, None]
     cases = sorted(map(_tested, grouped, results), key=lambda case: order.index(case.status))
     required = [one.rule.text for one in whole.required_unchecked]
-    return TestRun(
-        **dict(summary) | {"counts": summary.counts or whole.counts}, cases=cases, required_unchecked=required
-    )
+    summary.counts = summary.counts or whole.counts
+    return TestRun(**dict(summary), cases=cases, required_unchecked=required)
 
 
 def suite_result(tx: Tx, summary: TestRunSummary) -> SuiteResult:

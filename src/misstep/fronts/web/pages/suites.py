@@ -6,6 +6,7 @@ from typing import Any
 from markupsafe import Markup
 from starlette.responses import Response
 
+from misstep.fronts.responses import download
 from misstep.fronts.web.case_form import case_from, draft_of, typed_draft
 from misstep.fronts.web.declaring import form, page, section
 from misstep.fronts.web.formats import words
@@ -119,6 +120,11 @@ def generate(visit: Visit) -> Response:
 @form("/suites/{id}/cases/{case_id}/remove")
 def remove_case(visit: Visit) -> Response:
     return _show(visit, visit.call(suites.remove_suite_case, **visit.path), "Removed. Earlier versions keep it.")
+
+
+@page("/suites/{id}/export")
+def export(visit: Visit) -> Response:
+    return download(visit.call(suites.export_suite, **visit.fields(suites.export_suite) | visit.path))
 
 
 @form("/suites/{id}/replays", shown_on=suite_page)
