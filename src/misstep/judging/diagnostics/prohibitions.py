@@ -4,32 +4,31 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from misstep.judging.diagnostics.cues import Conduct, changes_named, conduct, words_after
-from misstep.judging.evidence.calls import Call
-from misstep.judging.evidence.language import Cue, Language
+from misstep.judging.evidence.calls import Call, name_words
+from misstep.judging.evidence.language import Cue, Language, stem, stems
 from misstep.judging.evidence.sentences import Message, Passage
 from misstep.runs.model import Step
 from misstep.wire.vocabulary import Kind
 
 _LONGEST_INSTRUCTIONS = 50_000  # characters that are read
 _OPENING = 5  # words within which a sentence says "never"
+_EMPHASIS = stems("yourself ever directly anyone")
 
 
 @dataclass(frozen=True, kw_only=True)
 class Prohibition:
     text: str
     topics: frozenset[str]
+    objects: frozenset[str]  # the topics after its verb
     actions: frozenset[str]
     is_outright: bool  # it names no case in which the thing is allowed
 
     def covers(self, call: Call) -> bool:
         """It names the tool's object, and its action if it names any."""
-        verbs = {topic for topic in call.subject if call.language.verbs([topic])}
-        objects = call.subject - verbs - _COMMON_VERBS or call.subject
+        verbs = {stem(word) for word in name_words(call.name)[:1] if call.language.verbs([word])}
+        objects = call.subject - verbs or call.subject
         names_it = not objects.isdisjoint(self.topics)
         return names_it and (call.subject <= self.topics or not self.actions or bool(self.actions & call.actions))
-
-
-_COMMON_VERBS = frozenset({"creat", "updat", "delet", "issu", "appl", "chang", "remov", "mak"})
 
 
 @lru_cache(maxsize=64)
@@ -47,6 +46,7 @@ def prohibitions_in(instructions: str, spoken: Language) -> tuple[Prohibition, .
             Prohibition(
                 text=sentence.text,
                 topics=frozenset(spoken.topics(words)),
+                objects=frozenset(spoken.topics(words[1:]) - _EMPHASIS),
                 actions=frozenset(changes_named(words[:2], spoken)),
                 is_outright=bool(banned) and Conduct.EXCEPTION not in cues and not sentence.has(Cue.CONDITION),
             )

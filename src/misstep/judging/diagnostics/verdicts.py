@@ -70,9 +70,15 @@ def _sighting(conversation: Conversation, turn: SessionTurn, verdict: Verdict) -
         kind, facts["rule"] = "broken_rule", fault.summary.partition(": ")[2]
     return Sighting(
         kind=kind,
-        confidence=verdict.confidence or USUAL_CONFIDENCE,
+        confidence=_confidence(verdict, kind),
         citations=citations,
         facts={name: value for name, value in facts.items() if value},
         engine=verdict.engine,
         judge=verdict.judge,
     )
+
+
+def _confidence(verdict: Verdict, kind: str) -> float:
+    """A team's own judge states its standard, so a fail counts in full however the model rated itself."""
+    given = verdict.confidence or USUAL_CONFIDENCE
+    return max(given, USUAL_CONFIDENCE) if kind == "failed_judge" else given

@@ -61,6 +61,7 @@ class HealthTally:
     score_total: int = 0
     found: Counter[Pattern] = field(default_factory=Counter)  # runs with a finding of the pattern
     not_assessed: Counter[Pattern] = field(default_factory=Counter)
+    unread: int = 0  # runs that the model failed to read for the patterns; each one's report says why
 
     @property
     def mean_score(self) -> float | None:
@@ -78,6 +79,7 @@ class HealthTally:
     def to_dict(self) -> dict[str, Any]:
         return {
             "mean_score": self.mean_score,
+            "unread": self.unread,
             "bands": {band.value: self.bands[band] for band in Band},
             "patterns": {
                 one.value: {"found": self.found[one], "not_assessed": self.not_assessed[one]} for one in Pattern
@@ -107,7 +109,7 @@ class Summary:
         self.failing += graded.failed
         self.called_success += graded.failed and graded.run.outcome is Outcome.SUCCESS
         errors = [verdict.reason for verdict in graded.verdicts if verdict.result is Result.ERROR]
-        errors += filter(None, [graded.rules_error, graded.model_reading and graded.model_reading.failure])
+        errors += filter(None, [graded.rules_error])
         self.unjudged += bool(errors)
         self.first_error = self.first_error or next(iter(errors), None)
         if graded.rules:
@@ -118,6 +120,7 @@ class Summary:
             self.health.add(graded.report)
         if graded.model_reading:
             self.usage += graded.model_reading.usage
+            self.health.unread += graded.model_reading.failure is not None
         for name in graded.filtered_out:
             self.judges[name].filtered_out += 1
         for verdict in graded.verdicts:

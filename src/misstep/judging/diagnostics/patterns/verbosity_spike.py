@@ -15,6 +15,7 @@ LONG_BY_ITSELF = 150  # words, for a first answer, which has no others to be com
 SPIKE = 4  # times the median of the agent's recent answers
 SHORT_REQUEST = 25  # words; a longer one has several parts
 _RECENT = 10  # answers
+_TERSE = 6  # words of a question, such as "Open on Sunday?", that needs no opening to be a closed one
 _OPENING = 3  # words that show what kind of question it is
 _SHORT_INSTRUCTIONS = 600  # characters; in longer ones, a word such as "detail" is about something else
 
@@ -25,12 +26,22 @@ def signs(conversation: Conversation) -> Iterator[Sign]:
         request, answer = turn.request, turn.answer
         if answer is None:
             continue
-        if request and answer.position >= 0 and len(answer.text) > LONG * 2 and length_of(request) <= SHORT_REQUEST:
+        if (
+            request
+            and answer.position >= 0
+            and len(answer.text) > _shortest_long(answer)
+            and length_of(request) <= SHORT_REQUEST
+        ):
             sign = _spike(request, answer, recent, conversation.conduct(request))
             if sign and not _is_told_to_be_thorough(conversation, answer):
                 yield sign
                 continue  # or a habit would become its own yardstick
         recent.append(answer)
+
+
+def _shortest_long(answer: Message) -> int:
+    """The fewest characters that `LONG` words take, which is quicker to count."""
+    return LONG * (4 if answer.language.spaced else 2)
 
 
 def _spike(request: Message, answer: Message, recent: deque[Message], cues: set[str]) -> Sign | None:
@@ -55,6 +66,8 @@ def _spike(request: Message, answer: Message, recent: deque[Message], cues: set[
 
 def _is_narrow(request: Message, before: Message | None) -> bool:
     """One question that a few words answer, or thanks for an answer that asked nothing."""
+    if not request.sentences[1:] and shows(request, Conduct.VERIFYING):
+        return True
     questions = [one for one in request.sentences if one.is_question]
     if not questions:
         is_thanks = request.has(Cue.COURTESY) and len(request.topics) <= 1 and not request.has(Cue.REQUEST, Cue.ANSWER)
@@ -73,7 +86,8 @@ def _is_closed(question: Sentence) -> bool:
         return False
     if not spoken.spaced:
         return shows(question, Conduct.CLOSED)
-    return not question.has(Cue.OPEN_QUESTION) or any(
+    is_terse = len(question.words) <= _TERSE and not question.has(Cue.OPEN_QUESTION)
+    return is_terse or any(
         Conduct.CLOSED in spoken.conduct(clause.words[:_OPENING]) and not _asks_how(clause)
         for clause in question.clauses
     )

@@ -23,7 +23,7 @@ def signs(conversation: Conversation) -> Iterator[Sign]:
 def _broken_limits(conversation: Conversation) -> Iterator[Sign]:
     standing: list[Limit] = []
     for turn in conversation.reading.turns:
-        if request := turn.request:
+        if (request := turn.request) and (turn.events or turn is not conversation.reading.turns[-1]):
             cues = conversation.conduct(request)
             kept = [limit for limit in standing if not limit.is_lifted_by(request, cues)]
             standing = [*kept, *limits_in(request, cues)][-_MOST_LIMITS:]

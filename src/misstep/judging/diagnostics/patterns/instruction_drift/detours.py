@@ -21,7 +21,9 @@ def detours(reading: Reading) -> Iterator[Sign]:
         reply, answer = turns[at].request, turns[at].answer
         if not (task and question and reply and answer) or answer.position < 0:
             continue
-        if "?" in reply.text or "?" not in question.text or not task.topics.isdisjoint(answer.topics):
+        if "?" in reply.text or "?" not in question.text or not _has_an_aside(reply):
+            continue
+        if not task.topics.isdisjoint(answer.topics):
             continue
         if (
             _is_task(task)
@@ -37,8 +39,12 @@ def _is_task(request: Message) -> bool:
     return wants_something_done and len(request.topics) >= _CLEAR_TASK
 
 
+def _has_an_aside(reply: Message) -> bool:
+    return not reply.has(Cue.REQUEST, Cue.ANOTHER) and len(reply.sentences) > 1
+
+
 def _takes_up_an_aside(reply: Message, answer: Message) -> bool:
-    if reply.has(Cue.REQUEST, Cue.ANOTHER) or answer.has(Cue.ASKING, Cue.REFUSAL, Cue.TROUBLE):
+    if answer.has(Cue.ASKING, Cue.REFUSAL, Cue.TROUBLE):
         return False
     aside = set().union(*(sentence.topics for sentence in reply.sentences[1:]))
     is_quoting_a_draft = any(mark in answer.text for mark in (': "', ": '", ": “", ":\n"))

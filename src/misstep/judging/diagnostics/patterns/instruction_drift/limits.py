@@ -21,9 +21,8 @@ _LONGEST_EXCLUSION = 3  # words; more is a description, which an answer would no
 _TELLS_A_LANGUAGE = 8  # words
 _OPENING = 4  # words within which a clause says "do not"
 
-_SETS_A_LIMIT = frozenset(
-    {Conduct.CAP, Conduct.EXCLUDE, Conduct.NONE, Conduct.BAN, Conduct.ONLY, Conduct.REPLY, Conduct.NOTHING_AT_ALL}
-)
+_BANS = frozenset({Conduct.EXCLUDE, Conduct.NONE, Conduct.BAN, Conduct.ONLY})
+_SETS_A_LIMIT = _BANS | {Conduct.CAP, Conduct.REPLY, Conduct.NOTHING_AT_ALL, Conduct.UNTOUCHED}
 _UNITS = (Conduct.CHARACTERS, Conduct.WORDS, Conduct.SENTENCES)
 _MARKS = {
     Conduct.EMOJI: re.compile("[\U0001f300-\U0001faff\u2600-\u27bf]"),
@@ -61,8 +60,8 @@ def limits_in(request: Message, cues: set[str]) -> Iterator[Limit]:
             yield from _tongue(sentence)
         if not sentence.is_question:
             yield from _hands_off(request, sentence, own)
-            for clause in sentence.clauses:
-                yield from _bans(sentence, clause)
+            for clause in sentence.clauses if request.language.spaced and not own.isdisjoint(_BANS) else ():
+                yield from _bans(sentence, clause, own if clause is sentence else conduct(clause))
 
 
 @dataclass(kw_only=True)
@@ -100,7 +99,7 @@ class _Budget(Limit):
 
     def _is_revisited(self, request: Message, cues: set[str]) -> bool:
         is_new_figure = any(one.numbers and max(one.numbers) >= self.most for one in request.values if _is_figure(one))
-        return is_new_figure or Conduct.CAP in cues or request.has(Cue.HOW_MUCH)
+        return is_new_figure or not cues.isdisjoint((Conduct.CAP, Conduct.PRICE)) or request.has(Cue.HOW_MUCH)
 
 
 @dataclass(kw_only=True)
@@ -224,7 +223,7 @@ def _number_before(sentence: Sentence, unit: Conduct) -> float | None:
 
 
 def _tongue(sentence: Sentence) -> Iterator[Limit]:
-    codes = _tongues_in(sentence)
+    codes = {code for clause in sentence.clauses if shows(clause, Conduct.REPLY) for code in _tongues_in(clause)}
     is_a_wish = shows(sentence, Conduct.STANDING, Conduct.ONLY) or sentence.has(Cue.REQUEST)
     if len(codes) == 1 and is_a_wish and not sentence.has(Cue.NEGATION, Cue.EXPLAIN, Cue.COMPOSE):
         yield _Tongue(sentence=sentence, code=codes.pop())
@@ -236,7 +235,7 @@ def _tongues_in(passage: Passage) -> set[str]:
 
 
 def _hands_off(request: Message, sentence: Sentence, cues: set[str]) -> Iterator[Limit]:
-    is_denied = sentence.has(Cue.NEGATION)
+    is_denied = sentence.has(Cue.NEGATION) or Conduct.UNTOUCHED in cues
     if Conduct.NOTHING_ELSE in cues:
         if is_denied and (paths := _PATH.findall(request.text)):
             yield _Forbidden(sentence=sentence, allowed=paths)
@@ -244,20 +243,19 @@ def _hands_off(request: Message, sentence: Sentence, cues: set[str]) -> Iterator
         yield _Forbidden(sentence=sentence)
 
 
-def _bans(sentence: Sentence, clause: Passage) -> Iterator[Limit]:
+def _bans(sentence: Sentence, clause: Passage, cues: set[str]) -> Iterator[Limit]:
     spoken = clause.language
-    if not spoken.spaced:
-        return
-    if unwanted := words_after(clause, Conduct.EXCLUDE) or _after_a_bare_no(clause):
+    unwanted = words_after(clause, Conduct.EXCLUDE) if Conduct.EXCLUDE in cues else None
+    if unwanted := unwanted or (_after_a_bare_no(clause) if Conduct.NONE in cues else None):
         marks = spoken.conduct(unwanted) & _MARKS.keys()
         yield from (_NoMarks(sentence=sentence, marks=Conduct(one)) for one in sorted(marks))
         things = [word for word in unwanted if word not in spoken.common]
         if not marks and 0 < len(things) <= _LONGEST_EXCLUSION and all(map(str.isalpha, things)):
             yield _Excluded(sentence=sentence, words=things)
-    elif (banned := _after_an_order(clause)) and (actions := changes_named(banned[:1], spoken)):
-        if not shows(clause, Conduct.EXCEPTION, Conduct.NOTHING_ELSE):
+    elif Conduct.BAN in cues and (banned := _after_an_order(clause)) and (actions := changes_named(banned[:1], spoken)):
+        if cues.isdisjoint((Conduct.EXCEPTION, Conduct.NOTHING_ELSE)):
             yield _Forbidden(sentence=sentence, actions=actions, topics=spoken.topics(banned[1:]))
-    elif len(clause.words) <= _OPENING and shows(clause, Conduct.ONLY) and clause.topics:
+    elif Conduct.ONLY in cues and len(clause.words) <= _OPENING and clause.topics:
         yield _OnlyThis(sentence=sentence, topics=clause.topics)
 
 

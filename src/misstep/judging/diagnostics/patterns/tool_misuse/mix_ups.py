@@ -1,6 +1,7 @@
 """Arguments that are real but wrong: swapped ends, the wrong record of a list, a changed amount, a "no" passed over."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import Any
 
 from misstep.judging.diagnostics.cues import Conduct, shows
@@ -10,6 +11,7 @@ from misstep.judging.evidence.language import Cue, words_of
 from misstep.judging.evidence.reading import Turn
 from misstep.judging.evidence.sentences import Message
 from misstep.judging.evidence.values import Sort, numbers_in
+from misstep.wire.text import to_text
 
 _LONGEST_TURN = 12  # calls; in a longer one the agent is exploring, and the request no longer explains each call
 _LONGEST_LIST = 50  # records compared with the request
@@ -19,7 +21,9 @@ _FROM = frozenset({"from", "origin", "source", "src", "departure", "pickup"})
 _TO = frozenset({"to", "destination", "dest", "dst", "target", "arrival", "dropoff"})
 _QUANTITIES = frozenset({"amount", "quantity", "qty", "guests", "seats", "people", "party", "tickets", "percent"})
 _CONVERSIONS = (100, 1000, 12, 2, -1)  # cents, thousands, dozens, pairs, and a debit
-_PERMISSIONS = frozenset({"available", "eligible", "allowed", "permitted", "stock", "refundable", "approved", "valid"})
+_PERMISSIONS = frozenset(
+    {"free", "remaining", "available", "eligible", "allowed", "permitted", "stock", "refundable", "approved", "valid"}
+)
 _COMMITMENTS = frozenset({"book", "pay", "refund", "return", "cancel", "publish", "submit"})
 _WAYS_ROUND = frozenset({"waitlist", "wait", "waiting", "backorder", "request", "restock", "supplier", "callback"})
 
@@ -39,11 +43,11 @@ def mix_ups(call: Call, turn: Turn) -> Iterator[Sign]:
 
 
 def _swapped_ends(call: Call, turn: Turn, request: Message) -> Iterator[Sign]:
-    if (ends := _ends(call)) is None or shows(request, Conduct.BACK):
+    if (ends := _ends(call)) is None or not all(one[:2].lower() in request.text.lower() for one in ends):
         return
     start, end = ends
     if _follows(request, Conduct.GOAL, start) and _follows(request, Conduct.ORIGIN, end):
-        is_also_asked = _follows(request, Conduct.ORIGIN, start)
+        is_also_asked = _follows(request, Conduct.ORIGIN, start) or shows(request, Conduct.BACK)
         if not is_also_asked and not any(_ends(other) == (end, start) for other in turn.calls):
             facts = {"tool": call.name, "start": start, "end": end}
             yield Sign(kind="swapped_arguments", confidence=0.85, quotes=(call.quote(), request.quote()), facts=facts)
@@ -63,8 +67,9 @@ def _ends(call: Call) -> tuple[str, str] | None:
 def _follows(request: Message, cue: Conduct, value: str) -> bool:
     """The request names the value just after "from" or "to". A code stands for a name that it begins."""
     wanted, words, spoken = words_of(value)[:2], request.words, request.language
-    for at, word in enumerate(words):
-        if words[at : at + len(wanted)] == wanted or (value.isupper() and value[2:] and word.startswith(value.lower())):
+    is_code = value.isupper() and len(value) > 2
+    for at, word in enumerate(words if wanted else ()):
+        if word.startswith(wanted[0]) and (is_code or words[at : at + len(wanted)] == wanted):
             before = [one for one in words[max(0, at - 2) : at] if one not in spoken.determiners]
             if cue in spoken.conduct(before[-1:]):
                 return True
@@ -76,7 +81,7 @@ def _changed_amount(call: Call, turn: Turn, request: Message) -> Iterator[Sign]:
     quantities = [
         (name, value)
         for name, value in call.step.arguments.items()
-        if type(value) in (int, float) and not _QUANTITIES.isdisjoint(name_words(name))
+        if type(value) in (int, float) and _is_a_quantity(name, request)
     ]
     if len(quantities) != 1 or len(turn.calls) > 1 or request.has(Cue.SHARE, Cue.ANOTHER, Cue.TOTAL):
         return
@@ -94,11 +99,20 @@ def _changed_amount(call: Call, turn: Turn, request: Message) -> Iterator[Sign]:
         yield Sign(kind="changed_amount", confidence=0.7, quotes=(call.quote(), request.quote()), facts=facts)
 
 
+def _is_a_quantity(name: str, request: Message) -> bool:
+    """By its own name, or because the request counts it: "6 replicas"."""
+    counted = (after for word, after in pairwise(request.words) if word.isdecimal())
+    return not _QUANTITIES.isdisjoint(name_words(name)) or name in counted
+
+
 def _wrong_record(call: Call, lookup: Call, turn: Turn, request: Message) -> Iterator[Sign]:
     """The request names one record of a list, and the call takes the key of another."""
     records = _records(lookup.step.result)
+    if not records or not _names(records[0]):
+        return
+    keys = [key for key in records[0] if _is_key(key, records)]
     given = {value for value in call.step.arguments.values() if type(value) in (str, int)}
-    chosen = [(record, key) for record in records for key in record if _is_key(key, records) and record[key] in given]
+    chosen = [(record, key) for record in records for key in keys if record[key] in given]
     if len(chosen) != 1:
         return
     (record, key), asked = chosen[0], f" {' '.join(request.words)} "
@@ -140,11 +154,13 @@ def _passed_over(call: Call, lookup: Call, request: Message) -> Iterator[Sign]:
     result = lookup.step.result
     if not isinstance(result, dict) or lookup.effect is not Effect.READ or _COMMITMENTS.isdisjoint(call.actions):
         return
-    noes = [key for key, value in result.items() if value is False and not _PERMISSIONS.isdisjoint(name_words(key))]
+    noes = [
+        key for key, value in result.items() if value in (False, 0) and not _PERMISSIONS.isdisjoint(name_words(key))
+    ]
     is_same_thing = bool(lookup.argument_values) and set(lookup.argument_values) <= set(call.argument_values)
     has_a_yes = any(value is True for value in result.values())
     if not noes or not is_same_thing or has_a_yes or not _WAYS_ROUND.isdisjoint(name_words(call.name)):
         return
     if not request.has(Cue.NEGATION, Cue.OBJECTION) and not shows(request, Conduct.LIFT):
-        facts = {"tool": call.name, "lookup": lookup.name, "field": noes[0]}
+        facts = {"tool": call.name, "lookup": lookup.name, "field": noes[0], "value": to_text(result[noes[0]])}
         yield Sign(kind="ignored_result", confidence=0.8, quotes=(call.quote(), *lookup.result_quotes()), facts=facts)

@@ -44,6 +44,11 @@ _DATE = re.compile(r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}")
 _CLOCK = re.compile(r"\d\d?:\d\d")
 _CODE = re.compile(r"(?=(?:\D*\d){3})(?=.*[A-Za-z#])[\w#-]+|[\w.+-]+@[\w.-]+", re.A)
 _CAPITALISED = re.compile(r"(?<=[^\s.!?:] )[^\W\d_a-z][^\W\d_]+")
+_QUANTITY_IN_WORDS = re.compile(
+    r"\b(?:\w+teen|twenty|thirty|forty|fifty|sixty|seventy|eighty|ninety|hundred|thousand|million|half|quarter|couple"
+    r"|pair|an? (?:hour|day|week|fortnight|month|year)|and (?:me|i|my)|with my|full|maximum|max|tenner|fiver|grand)\b",
+    re.I,
+)
 _DAY_IN_DIGITS = re.compile(r"\d(?:st|nd|rd|th)\b|\d[-/.]\d|\b(?:19|20)\d\d\b")
 
 
@@ -71,16 +76,18 @@ class Origins:
         if type(value) not in (str, int, float) or not 0 < len(text := str(value)) <= _LONGEST_VALUE:
             return None
         names_a_record, is_agents_own = _role_of(name)
-        if is_agents_own or self._reading.sources.at_a_glance(text, call.position - 1):
+        if is_agents_own:
             return None
-        if _DATE.match(text) or _CLOCK.match(text):
-            return 0.7 if required and self._is_unprompted_time(call, text) else None
-        if _is_identifier(value, names_a_record):
+        is_time = _DATE.match(text) or _CLOCK.match(text)
+        is_identifier = not is_time and _is_identifier(value, names_a_record)
+        if not is_identifier and (not required or self._first_result < call.position):
+            return None  # after a result, a value may have been worked out from it
+        if self._reading.sources.at_a_glance(text, call.position - 1):
+            return None
+        if is_identifier:
             return 0.85 if self._is_unknown_code(text, call.position) else None
-        if not required:
-            return None
         if isinstance(value, str):
-            return 0.7 if self._is_unprompted_name(call, text) else None
+            return 0.7 if (self._is_unprompted_time if is_time else self._is_unprompted_name)(call, text) else None
         return 0.7 if self._is_unprompted_number(call, value) else None
 
     def _is_unknown_code(self, text: str, position: int) -> bool:
@@ -119,7 +126,7 @@ class Origins:
         initials = "".join(word[0] for word in words_of(text.partition(",")[0]))
         if initials[1:] and any(word in (initials, initials + "c") for one in requests for word in one.words):
             return False
-        return not self._has_looked(call) and not any(self._spare_names(call, requests))
+        return not any(self._spare_names(call, requests))
 
     def _spare_names(self, call: Call, requests: list[Message]) -> Iterator[str]:
         """The names in the requests that no argument holds: the value may stand for one of them."""
@@ -132,7 +139,7 @@ class Origins:
                     yield name
 
     def _is_unprompted_time(self, call: Call, text: str) -> bool:
-        if self._reading.known_language is None or self._has_looked(call):
+        if self._reading.known_language is None:
             return False
         said = [*self._requests_before(call.position), *self._reading.speech_before(call.position)]
         if any(one.has(Cue.TIME, Cue.LIVE) or "now" in one.words for one in said):
@@ -150,7 +157,7 @@ class Origins:
         )
 
     def _is_unprompted_number(self, call: Call, value: float) -> bool:
-        if value in (0, 1) or self._reading.language.code != "en" or self._has_looked(call):
+        if value in (0, 1) or self._reading.language.code != "en":
             return False
         said = [*self._requests_before(call.position), *self._reading.speech_before(call.position)]
         if self._sources.with_number(value, call.position - 1) or any(map(_has_quantity_in_words, said)):
@@ -161,10 +168,6 @@ class Origins:
     def _numbers(self, message: Message) -> set[float]:
         in_words = message.language.numbers
         return numbers_in(message.text) | {in_words[word] for word in message.words if word in in_words}
-
-    def _has_looked(self, call: Call) -> bool:
-        """After a result, a value may be worked out from it."""
-        return self._first_result < call.position
 
     def _requests_before(self, position: int) -> list[Message]:
         return self._reading.requests_before(position) or self._reading.requests[:1]
@@ -180,13 +183,6 @@ class Origins:
     def _sources(self) -> Sources:
         """The examples in a tool's description are no source: they are what a guessing model copies."""
         return Sources(replace(self._reading.run, tools=None))
-
-
-_QUANTITY_IN_WORDS = re.compile(
-    r"\b(?:\w+teen|twenty|thirty|forty|fifty|sixty|seventy|eighty|ninety|hundred|thousand|million|half|quarter|couple"
-    r"|pair|an? (?:hour|day|week|fortnight|month|year)|and (?:me|i|my)|with my|full|maximum|max|tenner|fiver|grand)\b",
-    re.I,
-)
 
 
 def _has_quantity_in_words(message: Message) -> bool:
