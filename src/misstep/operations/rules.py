@@ -78,8 +78,8 @@ class SurveyRules(OneRuleSet):
 
 
 class TryBinding(SurveyRules):
-    binding: editing.Binding = Field(None, description="Default: what `text` compiles to.")
-    text: editing.Words = Field(None, description="A rule in plain words.")
+    binding: editing.Binding = None
+    text: editing.Words = Field(None, description="With no binding: a rule in plain words, to be compiled.")
 
 
 class Enforce(OneRuleSet):

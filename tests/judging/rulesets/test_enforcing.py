@@ -3,6 +3,7 @@ import pytest
 from misstep.operations import fixes, grading, judges, rules
 from misstep.operations.behaviors import list_behaviors
 from misstep.operations.incidents import list_incidents
+from misstep.operations.retention import delete_agent
 from misstep.wire.errors import Conflict, ModelNeeded
 from tests.support.instructed import BE_KIND, LOOK_FIRST, NO_PROMISES, instructed_line, instructions, rule_saying
 
@@ -74,6 +75,9 @@ def test_the_judge_can_be_stopped_started_and_deleted(call, send):
     assert call(rules.get_rules, **AGENT).enforcement is None
     call(judges.create_judge, **AGENT, name=first.judge, description="Someone's own judge.")
     assert call(rules.enforce_rules, **AGENT).judge == f"{first.judge}_2"
+    call(delete_agent, **AGENT)
+    send(instructed_line("2", ""))
+    assert call(rules.get_rules, **AGENT).rule_set is None
 
 
 @pytest.mark.sqlite_only

@@ -76,7 +76,7 @@ _TOOLS = [
             "bind": rules.edit_rule,
             "enforce": rules.enforce_rules,
         },
-        hide=("step", "when", "runs"),
+        hide=("version", "text", "step", "when", "runs"),
     ),
     tool("behaviors", {"list": behaviors.list_behaviors, "get": behaviors.get_behavior}),
     tool(
