@@ -24,7 +24,7 @@ def turn(number, session_id, *, fails=False, **fields):
 
 def let_pass(clock, settle, minutes=0):
     """Those minutes, and then enough for the rolling health and one sweep."""
-    for step in (timedelta(minutes=minutes) + FRESHEN_EVERY, FRESHEN_EVERY + SWEEP_EVERY):
+    for step in (timedelta(minutes=minutes) + FRESHEN_EVERY, 2 * SWEEP_EVERY):
         clock.advance(step)
         settle()
 

@@ -1,6 +1,7 @@
 from datetime import timedelta
 
 import pytest
+import sqlalchemy as sa
 
 from misstep.infra.jobs.runner import run_due
 from misstep.monitor.health import retention, upkeep
@@ -135,3 +136,15 @@ def test_a_shorter_idle_time_completes_the_sessions_in_progress(call, send, sett
     call(set_report_settings, idle_minutes=1)
     let_pass(clock, settle)
     assert (scores(call)["s0"], call(get_session, id="s0").status) == (100, "completed")
+
+
+@pytest.mark.sqlite_only
+def test_a_session_that_cannot_be_diagnosed_holds_up_no_other(installation, call, send, settle, clock, caplog):
+    send(turn(1, "damaged"), turn(2, "sound"))
+    let_pass(clock, settle, minutes=31)
+    with installation.write() as tx:
+        damaged = sa.select(session_reports.c.id).filter_by(session="damaged").scalar_subquery()
+        tx.execute(report_bodies.update().filter_by(report_id=damaged).values(body=b"garbage"))
+    send(turn(3, "damaged", fails=True), turn(4, "sound", fails=True))
+    let_pass(clock, settle, minutes=31)
+    assert scores(call)["sound"] < 85 and "'damaged' could not be diagnosed" in caplog.text

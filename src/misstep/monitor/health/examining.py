@@ -1,5 +1,6 @@
 """Diagnosing one stored conversation. Pure, so it can happen in a child process."""
 
+import traceback
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
@@ -68,6 +69,14 @@ def examine(assignment: Assignment) -> Examined:
         patterns=frozenset(finding.pattern for finding in report.findings),
         body=Diagnosis(report=report, model_reading=reading).packed(),
     )
+
+
+def examine_or_explain(assignment: Assignment) -> Examined | str:
+    """A session that cannot be diagnosed gives its traceback, so that it holds up no other."""
+    try:
+        return examine(assignment)
+    except Exception:
+        return traceback.format_exc()
 
 
 def is_scored(report: Report) -> bool:

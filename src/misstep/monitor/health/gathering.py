@@ -11,7 +11,7 @@ from misstep.infra.installation import Installation
 from misstep.infra.store.transaction import Tx, chunks
 from misstep.judging.grading.tables import current_verdicts, judges, labels, verdicts
 from misstep.judging.judges.verdict import Verdict
-from misstep.monitor.health.examining import Assignment, Examined, GradedTurn, PersonSaid, examine
+from misstep.monitor.health.examining import Assignment, Examined, GradedTurn, PersonSaid, examine_or_explain
 from misstep.monitor.health.sessions import Session
 from misstep.monitor.health.tables import report_bodies
 from misstep.runs.loading import conversations_of
@@ -58,9 +58,10 @@ def bodies_of(tx: Tx, sessions: Sequence[Session]) -> dict[int, bytes]:
     return {row.report_id: row.body for row in rows}
 
 
-def examine_all(installation: Installation, assignments: Sequence[Assignment]) -> list[Examined]:
+def examine_all(installation: Installation, assignments: Sequence[Assignment]) -> list[Examined | str]:
+    """For a session that cannot be diagnosed, its traceback."""
     installation.processes.expect(sum(len(one.turns) for one in assignments) // TURNS_LIKE_A_SESSION)
-    return installation.processes.map(examine, assignments)
+    return installation.processes.map(examine_or_explain, assignments)
 
 
 def _standing(tx: Tx, numbers: Sequence[int]) -> dict[int, list[Verdict]]:

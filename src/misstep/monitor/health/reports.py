@@ -12,7 +12,7 @@ from misstep.judging.diagnostics.diagnosing import ModelReading
 from misstep.judging.diagnostics.report import Report
 from misstep.judging.rules.results import RuleReport
 from misstep.judging.rulesets.checks import read_check
-from misstep.monitor.health.examining import Assignment, Diagnosis, is_scored
+from misstep.monitor.health.examining import Assignment, Diagnosis, Examined, is_scored
 from misstep.monitor.health.gathering import assignments_for, examine_all
 from misstep.monitor.health.sessions import MOST_TURNS, Session, SessionKey, sessions_of
 from misstep.monitor.health.storing import Made, store
@@ -70,7 +70,7 @@ def report_of(
     if session.stored and session.is_reported and assignment.earlier and not asked:
         examined, body, made_at = None, assignment.earlier, session.stored.made_at
     else:
-        (examined,) = examine_all(installation, [replace(assignment, model_reading=model_reading)])
+        examined = _examined(installation, replace(assignment, model_reading=model_reading))
         body, made_at = examined.body, installation.clock()
     if session.is_live and (asked or (session.complete and (examined or not _is_settled(session, version)))):
         with installation.write() as tx:
@@ -88,6 +88,13 @@ def gather(tx: Tx, key: SessionKey, *, even_if_expired: bool = False) -> tuple[S
             "period. Its runs are still here, so an editor can have a new one made."
         )
     return session, assignments_for(tx, [session])[0]
+
+
+def _examined(installation: Installation, assignment: Assignment) -> Examined:
+    (examined,) = examine_all(installation, [assignment])
+    if isinstance(examined, str):
+        raise RuntimeError(f"A session could not be diagnosed.\n{examined}")
+    return examined
 
 
 def _rules(installation: Installation, session: Session, *, anew: bool) -> SessionRules | None:

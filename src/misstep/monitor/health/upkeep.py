@@ -4,6 +4,7 @@ Soon after runs arrive, an agent's latest sessions are diagnosed, for its rollin
 every new session, and stores its report once it is complete. Both wait while grading is behind.
 """
 
+import logging
 from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
 
@@ -19,6 +20,7 @@ from misstep.judging.grading.continuous import CHECK
 from misstep.judging.grading.labels import LabelChanged
 from misstep.judging.grading.recording import VerdictsChanged
 from misstep.judging.rulesets.noticing import notice_prompts
+from misstep.monitor.health.examining import Assignment, Examined
 from misstep.monitor.health.gathering import assignments_for, examine_all
 from misstep.monitor.health.sessions import Session, SessionKey, sessions_of
 from misstep.monitor.health.settings import REPORTS, ReportSettings
@@ -28,6 +30,8 @@ from misstep.runs.sealing import SEAL
 from misstep.runs.storage import RunsStored
 from misstep.runs.tables import runs
 from misstep.wire.vocabulary import Traffic
+
+log = logging.getLogger(__name__)
 
 FRESHEN_EVERY = timedelta(seconds=3)  # at most, for one agent
 SWEEP_EVERY = timedelta(seconds=10)
@@ -42,12 +46,22 @@ RUNS_LOOKED_BACK = 2_000  # for an agent's latest sessions
 _reports = session_reports.c
 _PLACE = sa.select(*runs.c["number", "agent_id", "traffic", "revision"], sa.func.coalesce(runs.c.session_id, runs.c.id))
 
+# These two run for every batch that is stored or graded, so they are built once.
+_NUMBERS = sa.bindparam("numbers", type_=runs.c.number.type, expanding=True)
+_TOUCHED = (
+    sa.select(runs.c.agent_id, sa.func.max(runs.c.revision))
+    .where(runs.c.number.in_(_NUMBERS))
+    .group_by(runs.c.agent_id)
+)
+_OUTDATE = session_reports.update().where(
+    _reports.id.in_(sa.select(report_runs.c.report_id).where(report_runs.c.run_number.in_(_NUMBERS)))
+)
+
 
 def after_storing(tx: Tx, event: RunsStored) -> None:
     """New runs only wake their agent. A revised one may have changed sessions, so both are looked at again."""
-    counted = sa.select(runs.c.agent_id, sa.func.max(runs.c.revision)).group_by(runs.c.agent_id)
     for numbers in chunks(event.numbers):
-        touched = tx.all(counted.where(runs.c.number.in_(numbers)))
+        touched = tx.execute(_TOUCHED, {"numbers": numbers}).all()
         if any(revision > 1 for _, revision in touched):
             _owe_revised(tx, numbers)
         wake(tx, (agent_id for agent_id, _ in touched))
@@ -95,8 +109,7 @@ def _add_within(job: Job, period: timedelta, tx: Tx, agent_ids: Iterable[int], m
 
 def _outdate(tx: Tx, numbers: Sequence[int]) -> None:
     for chunk in chunks(numbers):
-        made_from = sa.select(report_runs.c.report_id).where(report_runs.c.run_number.in_(chunk))
-        tx.execute(session_reports.update().where(_reports.id.in_(made_from)).values(due_at=tx.now))
+        tx.execute(_OUTDATE, {"numbers": chunk, "due_at": tx.now})
 
 
 def _owe_revised(tx: Tx, numbers: Sequence[int]) -> None:
@@ -125,7 +138,7 @@ def _freshen(installation: Installation, batch: Sequence[Task]) -> None:
         if behind:
             wake(tx, agent_ids)
         else:
-            _add_within(SWEEP, SWEEP_EVERY, tx, agent_ids, tx.now + FRESHEN_EVERY)
+            _add_within(SWEEP, SWEEP_EVERY, tx, agent_ids, tx.now + SWEEP_EVERY)  # a burst of runs may go on
 
 
 def _latest_sessions(tx: Tx, agent_id: int) -> list[SessionKey]:
@@ -212,18 +225,30 @@ def _report_on(installation: Installation, keys: Sequence[SessionKey], *, settle
             return
         assignments = assignments_for(tx, sessions)
         versions = fitting_rules(tx, sessions, assignments) if settle_rules else [None] * len(sessions)
-    outdated = {
-        one.key: assignment for one, assignment in zip(sessions, assignments, strict=True) if not one.is_reported
-    }
-    examined = dict(zip(outdated, examine_all(installation, list(outdated.values())), strict=True))
+    examined, failed = _examine_outdated(installation, sessions, assignments)
     made = [
         Made(session=session, examined=examined.get(session.key), rule_set_version=version)
         for session, version in zip(sessions, versions, strict=True)
+        if session.key not in failed
     ]
     with installation.write() as tx:
         store(tx, made)
         if not settle_rules:
-            owe(tx, [session.key for session in sessions if session.complete])
+            owe(tx, [one.session.key for one in made if one.session.complete])
+        for key in failed:
+            tx.execute(session_reports.update().filter_by(agent_id=key.agent_id, session=key.session), {"due_at": None})
+
+
+def _examine_outdated(
+    installation: Installation, sessions: Sequence[Session], assignments: Sequence[Assignment]
+) -> tuple[dict[SessionKey, Examined], list[SessionKey]]:
+    """Also gives the sessions that could not be diagnosed."""
+    outdated = {one.key: work for one, work in zip(sessions, assignments, strict=True) if not one.is_reported}
+    results = dict(zip(outdated, examine_all(installation, list(outdated.values())), strict=True))
+    failed = [key for key, result in results.items() if isinstance(result, str)]
+    for key in failed:
+        log.error("Session %r could not be diagnosed.\n%s", key.session, results[key])
+    return {key: result for key, result in results.items() if isinstance(result, Examined)}, failed
 
 
 FRESHEN = Job(name="freshen_health", run=_freshen, batch=64, alone=True)
