@@ -46,6 +46,10 @@ def run_suite(
         float | None, typer.Option(min=0.01, max=86_400, metavar="SECONDS", help="For each answer of the agent.")
     ] = None,
     concurrency: Annotated[int | None, typer.Option(min=1, max=32, metavar="N", help="Conversations at once.")] = None,
+    agent: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Also keep the result as a test run of this agent.")
+    ] = None,
+    label: Annotated[str | None, typer.Option(metavar="TEXT", help="For that test run, such as a commit.")] = None,
     output_format: Annotated[
         Format, typer.Option("--format", case_sensitive=False, help="Text for people, JSON for programs.")
     ] = Format.TEXT,
@@ -65,6 +69,8 @@ def run_suite(
         junit=junit,
         pdf=pdf,
         target=target,
+        agent=agent,
+        label=label,
         names=case or [],
         tags=tag or [],
         settings={name: value for name, value in given.items() if value is not None},

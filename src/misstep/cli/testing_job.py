@@ -16,6 +16,7 @@ from misstep.cli.terminal import complain, counted
 from misstep.cli.testing import Format
 from misstep.cli.testing_pdf import result_as_pdf
 from misstep.cli.testing_text import TextOutput
+from misstep.cli.testing_upload import keep_result
 from misstep.infra.clock import system_clock
 from misstep.infra.llm.choice import ModelChoice
 from misstep.infra.llm.client import Llm
@@ -45,6 +46,8 @@ class Job:
     junit: Path | None
     pdf: Path | None
     target: str | None
+    agent: str | None
+    label: str | None
     names: list[str]
     tags: list[str]
     settings: dict[str, Any]  # in place of the suite's
@@ -77,6 +80,8 @@ def run_job(job: Job) -> int:
     else:
         document = result.model_dump(mode="json") | {"comparison": comparison and comparison.model_dump(mode="json")}
         sys.stdout.write(json.dumps(document) + "\n")
+    if job.agent:
+        keep_result(result, agent=job.agent, label=job.label)
     return _conclude(result, comparison)
 
 

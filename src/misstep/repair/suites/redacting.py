@@ -1,8 +1,9 @@
 """Redacting an attempt's result. It comes after grading, or a test for a leaked key could never fail."""
 
 from collections.abc import Iterator
-from os.path import commonprefix
 from typing import Any
+
+from rapidfuzz.distance import Prefix
 
 from misstep.repair.testing.results import AttemptResult
 from misstep.runs.model import Run
@@ -37,13 +38,15 @@ def redacted_result(result: AttemptResult, sent: Run, stored: Run, redactor: Red
 
 def _requoted(evidence: Fields, sent: Run, stored: Run) -> Fields:
     """A quote may hold only a piece of a value, which no pattern would find. So it is taken anew from `stored`."""
-    steps = (pair for pair in zip(sent.steps, stored.steps, strict=True) if pair[0].id == evidence["step_id"])
-    old, new = (step.text(evidence["field"]) for step in pair) if (pair := next(steps, None)) else ("", "")
+    old, new = (
+        next((step.text(evidence["field"]) for step in run.steps if step.id == evidence["step_id"]), "")
+        for run in (sent, stored)
+    )
     if old == new:
         return {}
     quote, start = evidence["quote"], new.find(evidence["quote"])
     if start < 0:
-        start = min(evidence["start"], len(commonprefix([old, new])))
+        start = min(evidence["start"], Prefix.similarity(old, new))
         quote = new[start : start + max(len(quote), REQUOTED_CHARACTERS)]
     return {"quote": quote, "start": start, "end": start + len(quote)}
 
