@@ -28,8 +28,9 @@ def test_a_person_binds_a_rule_tries_it_enforces_it_and_finds_the_broken_line(pa
     page.get_by_role("button", name="Enforce these rules").click()
     page.get_by_role("button", name="Start backfill").click()
     page.get_by_text("Checking 2 past runs").wait_for()
+    page.goto(f"/runs/{hasty}")  # first, since the list reloads itself when the backfill ends
     server.settle()
-    page.goto(f"/runs/{hasty}")
+    page.reload()
     assert LOOK_FIRST in page.locator(".failure").inner_text()
     page.get_by_role("link", name="Rule by rule").click()
     page.get_by_text("Trace events").click()
