@@ -24,6 +24,7 @@ def run_suite(
     baseline: Annotated[Path | None, _file("Exit 1 only for what has become worse since this saved result.")] = None,
     save_baseline: Annotated[Path | None, _file("Save the result, for a later --baseline.")] = None,
     junit: Annotated[Path | None, _file("Write JUnit XML.")] = None,
+    pdf: Annotated[Path | None, _file("Write a report to pass on.")] = None,
     target: Annotated[
         str | None,
         typer.Option(metavar="MODULE:FUNCTION|URL", help="The agent under test, in place of the suite's."),
@@ -45,6 +46,10 @@ def run_suite(
         float | None, typer.Option(min=0.01, max=86_400, metavar="SECONDS", help="For each answer of the agent.")
     ] = None,
     concurrency: Annotated[int | None, typer.Option(min=1, max=32, metavar="N", help="Conversations at once.")] = None,
+    agent: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Also keep the result as a test run of this agent.")
+    ] = None,
+    label: Annotated[str | None, typer.Option(metavar="TEXT", help="For that test run, such as a commit.")] = None,
     output_format: Annotated[
         Format, typer.Option("--format", case_sensitive=False, help="Text for people, JSON for programs.")
     ] = Format.TEXT,
@@ -62,7 +67,10 @@ def run_suite(
         baseline=baseline,
         save_baseline=save_baseline,
         junit=junit,
+        pdf=pdf,
         target=target,
+        agent=agent,
+        label=label,
         names=case or [],
         tags=tag or [],
         settings={name: value for name, value in given.items() if value is not None},

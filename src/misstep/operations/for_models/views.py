@@ -62,6 +62,9 @@ _PAGES: dict[type, Callable[[Any], str]] = {
     SessionReport: lambda report: links.session(report.agent, report.id),
     SessionSummary: lambda session: links.session(session.agent, session.id),
     Fix: lambda fix: links.fix(fix.id),
+    Suite: lambda suite: links.suite(suite.id),
+    TestRunSummary: lambda test_run: links.test_run(test_run.id),
+    TestRunComparison: lambda found: links.test_comparison(found.after.id, found.before.id),
 }
 
 # What only programs and pages use, and what another field says already.
@@ -75,6 +78,7 @@ _LEFT_OUT: dict[type, set[str]] = {
     RunSummary: {"arrived_at", "revision"},
     Absence: {"judge_id"},
     AgentSummary: {"by_day"},
+    TestRunSummary: {"judges", "turn_seconds"},
     Canary: {"points"},
     FixDraft: {"recorded_prompt"},
     RuleSet: {"instructions", "edits", "fingerprint", "based_on"},
