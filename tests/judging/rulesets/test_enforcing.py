@@ -26,6 +26,7 @@ def test_a_rule_broken_on_live_traffic_forms_a_behavior_an_incident_and_a_fix(ca
     assert (behavior.name, behavior.run_count, incident.name, listed.title.rstrip(".")) == (name, 4, name, name)
     handoff = call(fixes.get_fix, id=listed.id).handoff_text
     assert f"It called issue_refund with no call to get_order before. The rule: {LOOK_FIRST}" in handoff
+    assert f"already hold this rule, and it breaks it anyway: {LOOK_FIRST}" in handoff
     assert "The code that calls issue_refund" in handoff
 
 

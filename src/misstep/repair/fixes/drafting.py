@@ -98,10 +98,9 @@ def _handoff(failing: Failing, *, with_prompt: bool) -> Handoff:
 
 def _remedy(failing: Failing) -> Remedy:
     target = failing.origin.target
+    kind = "broken_rule" if failing.origin.broken_rule else target.kind
     remedy = next(
-        one
-        for one in _remedies()
-        if target.kind in one.kinds or target.judge in one.judges or not one.kinds + one.judges
+        one for one in _remedies() if kind in one.kinds or target.judge in one.judges or not one.kinds + one.judges
     )
     thing = target.detail if target.detail and not target.tool else "detail"
     words = {"tool": target.tool or "the tool", "thing": thing, "rule": failing.rule}

@@ -51,6 +51,11 @@ class Origin:
     title: str
     behavior_id: int | None
 
+    @property
+    def broken_rule(self) -> str | None:
+        """The words of the agent's own rule, where breaking it is the fault."""
+        return self.title.partition(": ")[2] if self.target.kind.startswith("rule_") else None
+
 
 @dataclass(frozen=True, kw_only=True)
 class Sample:
@@ -67,7 +72,7 @@ class Sample:
 @dataclass(frozen=True, kw_only=True)
 class Failing:
     origin: Origin
-    rule: str  # the judge's description
+    rule: str  # the agent's own rule that was broken, else the judge's description
     runs: list[Sample]  # one from each session, the origin first
     passing: list[Sample]  # the most alike first
     entries: dict[str, Entry]  # by name, what the entries that the failing runs read say now
@@ -103,7 +108,7 @@ def gather(tx: Tx, origin: Origin, *, since: datetime | None = None) -> Failing:
     heads = [as_entry(version_row(tx, row.id)) for row in known if (row.id, entry_name(row.path, row.key)) in cited]
     return Failing(
         origin=origin,
-        rule=get_judge(tx, origin.target.judge_id).description,
+        rule=origin.broken_rule or get_judge(tx, origin.target.judge_id).description,
         runs=failing,
         passing=_passing(tx, origin, failing),
         entries={entry.name: entry for entry in heads if not entry.retired},

@@ -155,7 +155,7 @@ def _associated(failing: Failing) -> Diagnosis | None:
 
 def procedure_name(failing: Failing) -> str:
     target = failing.origin.target
-    words = name_words_of(f"{target.kind or target.judge} {target.tool or target.detail}")
+    words = name_words_of(failing.origin.broken_rule or f"{target.kind or target.judge} {target.tool or target.detail}")
     return "procedures/" + "-".join(word for word in words if word[1:])[:80]
 
 
