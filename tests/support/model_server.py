@@ -18,6 +18,9 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from misstep.infra.llm.choice import ModelChoice
 
+_CHUNK = 8  # characters in one event of a stream
+_LONGEST_PAUSE = 60  # seconds; it only stops a hung test
+
 
 @dataclass
 class Reply:
@@ -29,6 +32,7 @@ class Reply:
     headers: dict[str, str] = field(default_factory=dict)
     body: dict | str | None = None  # sent in place of a completion
     delay: float = 0
+    pause: tuple[int, threading.Event] | None = None  # a stream stops after this many characters until the event is set
 
 
 def error(status, message="scripted error", *, code=None, headers=None):
@@ -126,10 +130,21 @@ class _Handler(BaseHTTPRequestHandler):
             for name, value in {"Content-Type": content_type, "Content-Length": len(data), **reply.headers}.items():
                 self.send_header(name, str(value))
             self.end_headers()
-            self.wfile.write(data)
+            held_at = _pause_at(data, reply)
+            self.wfile.write(data[:held_at])
+            if reply.pause:
+                reply.pause[1].wait(_LONGEST_PAUSE)
+            self.wfile.write(data[held_at:])
 
     def log_message(self, *_arguments):
         pass
+
+
+def _pause_at(data, reply):
+    if not reply.pause:
+        return len(data)
+    events = data.split(b"\n\n")[: 1 + reply.pause[0] // _CHUNK]
+    return sum(len(event) + 2 for event in events)
 
 
 def _encode(request, reply, number):
@@ -179,7 +194,7 @@ def _chat_stream(request, reply, number):
     envelope, calls, finish, usage = _chat_parts(request, reply, number)
     envelope["object"] = "chat.completion.chunk"
     text = _as_text(reply.text) or ""
-    deltas = [{"role": "assistant"}, *({"content": text[start : start + 8]} for start in range(0, len(text), 8))]
+    deltas = [{"role": "assistant"}, *({"content": text[at : at + _CHUNK]} for at in range(0, len(text), _CHUNK))]
     deltas += [{"tool_calls": [{"index": index, **call}]} for index, call in enumerate(calls)]
     chunks = [{**envelope, "choices": [{"index": 0, "delta": delta, "finish_reason": None}]} for delta in deltas]
     chunks.append({**envelope, "choices": [{"index": 0, "delta": {}, "finish_reason": finish}]})

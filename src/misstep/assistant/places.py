@@ -7,7 +7,7 @@ from urllib.parse import parse_qsl, unquote, urlencode
 from misstep.assistant.shapes import Mention, ThingKind
 
 _NUMBER = r"(?P<id>[0-9]{1,9})"
-# The first that matches gives the kind of page.
+# The first that matches gives the kind of page. After a refusal, a page stands at the address of its form.
 _KINDS = [
     (kind, re.compile(pattern))
     for kind, pattern in [
@@ -23,21 +23,21 @@ _KINDS = [
         ("judges", "/judges|/review"),
         ("behavior", f"/behaviors/{_NUMBER}"),
         ("behaviors", "/behaviors"),
-        ("incident", f"/incidents/{_NUMBER}"),
+        ("incident", f"/incidents/{_NUMBER}(?:/[^/]+)?"),
         ("incidents", "/incidents"),
         ("alert", f"/alerts/{_NUMBER}"),
-        ("fix", f"/fixes/{_NUMBER}"),
+        ("fix", f"/fixes/{_NUMBER}(?:/.*)?"),
         ("fixes", "/fixes(?:/policy)?"),
         ("automation", f"/automations/{_NUMBER}(?:/edit)?"),
         ("automations", "/automations(?:/new)?"),
         ("suite", f"/suites/{_NUMBER}(?:/.*)?"),
         ("suites", "/suites|/test-runs"),
         ("test_comparison", f"/test-runs/{_NUMBER}/compare"),
-        ("test_run", f"/test-runs/{_NUMBER}"),
+        ("test_run", f"/test-runs/{_NUMBER}(?:/cases/[^/]+)?"),
         ("rules", "/rules(?:/.*)?"),
         ("entry", f"/memory/entries/{_NUMBER}"),
         ("memory", "/memory(?:/.*)?"),
-        ("note", f"/notes/{_NUMBER}"),
+        ("note", f"/notes/{_NUMBER}(?:/edit)?"),
     ]
 ]
 _SHOWN_ON = {"run_comparison": "run", "judge_editor": "judge", "test_comparison": "test_run"}
@@ -58,6 +58,8 @@ class Place:
         for kind, pattern in _KINDS:
             if found := pattern.fullmatch(path):
                 named = found.groupdict().get("id")
+                if (kind, named) == ("session", "-"):  # stands for an id that a path cannot hold
+                    return cls(kind=kind, id=dict(pairs).get("id", named), path=path, query=pairs)
                 return cls(kind=kind, id=named and unquote(named), path=unquote(path), query=pairs)
         return cls(kind="page", id=None, path=unquote(path), query=pairs)
 
@@ -83,6 +85,9 @@ class Place:
     @property
     def entity(self) -> Mention | None:
         kind = _SHOWN_ON.get(self.kind, self.kind)
+        if self.path == "/rules/check":
+            checked = ((one, self.get(f"{one}_id")) for one in (ThingKind.RUN, ThingKind.SESSION))
+            return next((Mention.model_construct(kind=one, id=id, agent=self.agent) for one, id in checked if id), None)
         if not self.id or kind not in set(ThingKind):
             return None
         return Mention.model_construct(kind=ThingKind(kind), id=self.id, agent=self.agent)

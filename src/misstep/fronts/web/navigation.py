@@ -19,6 +19,7 @@ AGENT_TABS: dict[str, list[Tab]] = {
         Tab("Overview", "overview", "/overview"),
         Tab("Runs", "runs", "/runs"),
         Tab("Sessions", "chat", "/sessions"),
+        Tab("Notes", "file", "/notes"),
     ],
     "Detect": [
         Tab("Behaviors", "behavior", "/behaviors"),

@@ -12,6 +12,7 @@ from misstep.fronts.web.declaring import Endpoint, Section
 from misstep.fronts.web.pages import (
     accounts,
     alerts,
+    assistant,
     automations,
     behaviors,
     delivery,
@@ -26,6 +27,7 @@ from misstep.fronts.web.pages import (
     memory_briefing,
     memory_rooms,
     missing,
+    notes,
     overview,
     public_reports,
     reference,
@@ -73,6 +75,8 @@ PAGES: list[ModuleType] = [
     suites,
     test_runs,
     retention,
+    assistant,
+    notes,
     missing,
 ]
 

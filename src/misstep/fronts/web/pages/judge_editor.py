@@ -56,6 +56,8 @@ class _Editor:
             agent=self.agent,
             judge=self.saved,
             texts=self.texts,
+            saved_texts=to_texts(self._base, self.checks),
+            beside=self.visit.form.get("step") == "review" or bool(self.visit.query.get("draft")),
             checks=[(check, settings_of(check)) for check in self.checks],
             kinds=list(Kind),
             model=self.model,
@@ -73,6 +75,8 @@ class _Editor:
             case "write_rubric":
                 self.texts["rubric"] = preview.rubric
                 return self.draw()
+            case "review":
+                return self.draw(review=self._review(preview, rescore=True))
             case "confirm":
                 return self._save()
         if self.saved and not preview.changes:
@@ -80,14 +84,15 @@ class _Editor:
         review = self._review(preview)
         return self.draw(review=review) if self.saved or review.projection else self._save()
 
-    def _review(self, preview: judges.Preview) -> Review:
+    def _review(self, preview: judges.Preview, *, rescore: bool = False) -> Review:
         judge, changed = preview.judge, {change.field for change in preview.changes}
         has_model = bool(judge.model or self.model)
         costs = has_model and judge.enabled and judge.continuous and (not self.saved or changed & _COSTLY_FIELDS)
+        affects_verdicts = rescore or bool(changed - SCHEDULING)
         return Review(
             preview=preview,
-            affects_verdicts=bool(changed - SCHEDULING),
-            trial=self._try(DRY_RUN_RUNS if has_model else FREE_REVIEW_RUNS) if changed - SCHEDULING else None,
+            affects_verdicts=affects_verdicts,
+            trial=self._try(DRY_RUN_RUNS if has_model else FREE_REVIEW_RUNS) if affects_verdicts else None,
             projection=self.visit.call(judges.project_judge_cost, **self.draft) if costs else None,
         )
 

@@ -2,7 +2,7 @@
 import { all } from "./events.js";
 
 export function isShortcut(event) {
-  const typing = event.target.closest?.("input:not([type=checkbox]), textarea, select, [contenteditable]");
+  const typing = event.target.closest?.("input:not([type=checkbox]), textarea, select, [contenteditable], .side-panel");
   return !(typing || event.ctrlKey || event.metaKey || event.altKey || event.defaultPrevented);
 }
 
