@@ -23,6 +23,13 @@ def failures(send):
     return send(*(refund_line(str(number), fails=number < 3) for number in range(4)))[:3]
 
 
+@pytest.fixture
+def work(settle):
+    """Starts the background work in another thread, since Playwright's event loop occupies this one."""
+    with ThreadPoolExecutor(1) as worker:
+        yield lambda: worker.submit(settle)
+
+
 def shows(locator, text):
     expect(locator).to_contain_text(text, timeout=SLOWEST)
 
@@ -33,7 +40,7 @@ def ask(page, question):
         page.keyboard.press("Enter")
 
 
-def test_a_conversation_from_mention_and_quote_to_approval_and_denial(failures, model, page, call, settle):
+def test_a_conversation_from_mention_and_quote_to_approval_and_denial(failures, model, page, call, work):
     panel, field, go_on = page.locator("#assistant"), page.get_by_label("Your question"), Event()
     note = call(notes.create_note, agent="support", name="Gateway", text="It times out.")
     cited = f"It began with [a timeout]({links.incident(1)}), and then [a guess](/runs/{'0' * 32}) <b>too</b>."
@@ -56,22 +63,21 @@ def test_a_conversation_from_mention_and_quote_to_approval_and_denial(failures, 
     page.keyboard.press("Control+End")
     ask(page, "why?")
 
-    with ThreadPoolExecutor(1) as worker:
-        answering = worker.submit(settle)
-        try:
-            shows(panel.locator(".answer"), "It began with a timeout, and")
-            page.goto(links.runs("support"))
-            shows(panel.locator(".plan"), "Read the incident")
-            assert (panel.locator(".answer a").count(), "guess" in panel.inner_text()) == (0, False)
-            panel.get_by_text("Get run").click()
-            panel.locator(".plan li").select_text()
-        finally:
-            go_on.set()
-        answering.result()
+    answering = work()
+    try:
+        shows(panel.locator(".answer"), "It began with a timeout, and")
+        page.goto(links.runs("support"))
+        shows(panel.locator(".plan"), "Read the incident")
+        assert (panel.locator(".answer a").count(), "guess" in panel.inner_text()) == (0, False)
+        panel.get_by_text("Get run").click()
+        panel.locator(".plan li").select_text()
+    finally:
+        go_on.set()
+    answering.result()
     shows(panel.locator(".answer"), "a guess unverified <b>too</b>.")
     assert page.evaluate("getSelection().toString().trim()") == "Read the incident"
     expect(panel.locator(".taken-step > details[open]")).to_have_count(1)
-    assert all(words in model.requests[0].prompt for words in ("Please refund order A-1001.", "step=", "why?"))
+    assert all(words in model.requests[0].prompt for words in ("Please refund order A-1001.", "focused_step", "why?"))
     panel.locator(".answer").get_by_role("link").click()
     page.wait_for_url(f"**{links.incident(1)}")
     expect(panel.get_by_label(re.compile("^Remove "))).to_have_count(1)
@@ -79,7 +85,7 @@ def test_a_conversation_from_mention_and_quote_to_approval_and_denial(failures, 
     writes = [("resolve_incident", {"id": 1}), ("edit_note", {"id": note.id, "text": "It is mended."})]
     model.script = lambda request: "Done." if request.messages[-1]["role"] == "tool" else calls(*writes)
     ask(page, "Tidy up.")
-    settle()
+    work().result()
     card = panel.get_by_label("Approval: Edit note")
     shows(card, "It times out.")
     assert_accessible(page)
@@ -90,14 +96,30 @@ def test_a_conversation_from_mention_and_quote_to_approval_and_denial(failures, 
     shows(card, re.compile("It is slow.*changed since it was proposed", re.DOTALL))
     card.get_by_role("button", name="Approve").click()
     expect(card).to_have_count(0)
-    settle()
+    work().result()
     shows(panel.locator(".answer").last, "Done.")
     expect(panel.get_by_role("button", name="Reload the page")).to_be_visible()
     assert call(notes.get_note, id=note.id).text == "It is mended."
     assert call(incidents.get_incident, id=1).status == "open"
 
 
-def test_a_draft_opens_beside_verdict_review_and_never_over_unsaved_edits(failures, model, page, call, settle):
+def test_an_answer_is_stopped_part_way(failures, model, page, work):
+    panel, go_on = page.locator("#assistant"), Event()
+    model.script = [Reply("So far, so good. And now the rest.", pause=(16, go_on))]
+    page.goto(links.home())
+    page.get_by_role("button", name="What should I look at first?").click()
+    shows(panel, "Thinking")
+    work()
+    try:
+        shows(panel, "So far, so good.")
+        panel.get_by_role("button", name="Stop").click()
+        shows(panel, "You stopped it.")
+    finally:
+        go_on.set()
+    expect(panel.locator(".answer")).to_have_text("So far, so good.")
+
+
+def test_a_draft_opens_beside_verdict_review_and_never_over_unsaved_edits(failures, model, page, call, work):
     judge = next(one for one in call(judges.list_judges).items if one.name == "tool_error_cascade")
     drafting = in_turn(calls(("draft_judge", {"id": judge.id, "rubric": "Be strict. {{trace}}"})), "Have a look.")
     model.script = lambda request: drafting(request) if request.tool_names else {"verdict": "pass", "reason": "Fine."}
@@ -106,7 +128,7 @@ def test_a_draft_opens_beside_verdict_review_and_never_over_unsaved_edits(failur
     page.goto(links.judge(judge.id))
     page.keyboard.press("i")
     ask(page, "Improve it.")
-    settle()
+    work().result()
     shows(page.locator("#trial"), "of 4 recent verdicts")
     expect(rubric).to_have_value("Be strict. {{trace}}")
 
@@ -114,7 +136,7 @@ def test_a_draft_opens_beside_verdict_review_and_never_over_unsaved_edits(failur
     expect(page.get_by_role("button", name="Save as version 2")).to_be_hidden()
     model.requests.clear()
     ask(page, "Again.")
-    settle()
+    work().result()
     expect(page.locator(".exchange[data-status=answered]")).to_have_count(2, timeout=SLOWEST)
     with page.expect_event("dialog") as asked:
         page.once("dialog", lambda dialog: dialog.dismiss())

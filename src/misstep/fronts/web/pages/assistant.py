@@ -20,7 +20,7 @@ _LIMITS = ("rounds", "calls", "dollars")
 
 @section("shell.topbar", order=70)
 def ask_button(visit: Visit, *, agent: str | None) -> Markup | None:
-    return visit.fragment("assistant/button.html") if visit.can(conversations.ask) else None
+    return visit.fragment("assistant/button.html", is_open=_is_open(visit)) if visit.can(conversations.ask) else None
 
 
 @section("shell.sidebar")
@@ -39,7 +39,7 @@ def home_box(visit: Visit) -> Markup | None:
 def panel_frame(visit: Visit, *, agent: str | None) -> Markup | None:
     if not visit.can(conversations.ask):
         return None
-    return visit.fragment("assistant/frame.html", agent=agent, is_open=OPEN_COOKIE in visit.request.cookies)
+    return visit.fragment("assistant/frame.html", agent=agent, is_open=_is_open(visit))
 
 
 @page("/assistant/panel")
@@ -81,6 +81,10 @@ def save_limits(visit: Visit) -> Response:
     typed = {mode.value: {name: visit.form.get(f"{mode}.{name}") for name in _LIMITS} for mode in Mode}
     visit.call(conversations.set_assistant_limits, **typed)
     return back_to(visit, "assistant-limits", "The assistant's limits are saved.")
+
+
+def _is_open(visit: Visit) -> bool:
+    return OPEN_COOKIE in visit.request.cookies
 
 
 def _part(visit: Visit, template: str, **values: object) -> Response:

@@ -34,7 +34,7 @@ function pageChips() {
   const filters = [...query].filter(([name]) => !NO_FILTERS.includes(name)).map((pair) => pair.join(": "));
   const fields = Object.keys(unsaved);
   return [
-    chip("page", title.replace(/ · [^·]*$/, ""), { tip: `This page: ${title}` }),
+    chip("page", title.split(" › ").slice(-2).join(" › "), { tip: `This page: ${title}` }),
     focusedStep() && chip("step", `Step: ${focusedStep().querySelector("span").textContent}`),
     filters.length && chip("filters", counted(filters, "filter"), { tip: filters.join("\n") }),
     windowOf(query) && chip("window", windowOf(query)),

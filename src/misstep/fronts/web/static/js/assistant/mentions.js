@@ -31,7 +31,7 @@ export function offerMentions(field, pin) {
   }
 
   function option(thing, index) {
-    const kind = element("span", { className: "small faint pushed" }, thing.kind.replace("_", " "));
+    const kind = element("span", { className: "small pushed" }, thing.kind.replace("_", " "));
     const made = element("div", { id: `ask-option-${index}`, role: "option", onclick: () => choose(thing) });
     made.append(icon(thing.kind), element("span", { className: "truncate" }, thing.label), kind);
     return made;

@@ -70,11 +70,7 @@ on("submit", "form[data-ask]", (form, event) => {
   open({ question: form.querySelector("input").value.trim(), focus: true });
   form.reset();
 });
-on("input", "form[data-ask] input", async (box) => {
-  if (!/(^|\s)@$/.test(box.value)) return;
-  await open({ box, focus: true });
-});
+on("input", "form[data-ask] input", (box) => /(^|\s)@$/.test(box.value) && open({ box, focus: true }));
 on("click", "[data-question]", (suggestion) => open({ question: suggestion.textContent, focus: true }));
 
-button.ariaExpanded = !aside.hidden;
 if (!aside.hidden) open();

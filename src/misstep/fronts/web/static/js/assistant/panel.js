@@ -36,7 +36,7 @@ async function ask(question) {
     if (known.conversation === null) known.conversation = state.conversation;
   } catch (error) {
     if (error.status === 404) await drawThread();
-    if (!part("question").value) write(question);
+    if (!state.text.includes(question)) write(`${question}\n${state.text}`.trim());
     throw error;
   } finally {
     sending = false;

@@ -49,7 +49,7 @@ function unsaved() {
 
 export function snapshot() {
   const { path, query } = place();
-  const title = oneLine(document.title.replace(/ · Misstep$/, ""), TITLE_CHARACTERS);
+  const title = oneLine(all(".crumbs > :is(a, h1)").map((crumb) => crumb.textContent).join(" › "), TITLE_CHARACTERS);
   return { path: query.size ? `${path}?${query}` : path, title, charts: charts(), unsaved: unsaved() };
 }
 

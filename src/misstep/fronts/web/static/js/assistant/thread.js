@@ -24,7 +24,7 @@ function patchInView(shown, fresh) {
   if (!atTheEnd || selecting) return;
   thread.scrollTop = thread.scrollHeight;
   // A long card is read from its start, not from its Approve button.
-  const card = thread.querySelector(".proposal.waiting");
+  const card = thread.querySelector(".proposal.undecided");
   if (card) thread.scrollTop += Math.min(0, card.getBoundingClientRect().top - thread.getBoundingClientRect().top - 8);
 }
 
@@ -39,7 +39,7 @@ export async function drawThread() {
   });
   if (mine !== turn) return;
   if (body instanceof Error) {
-    keep({ conversation: null });
+    keep({ conversation: null, autoApprove: false });
     await drawThread();
     return announce("problem", body.message);
   }
@@ -80,7 +80,7 @@ async function poll() {
     settle();
   } catch (error) {
     if (mine !== turn) return;
-    if (error.status === 404) return drawThread();
+    if (error.status === 404) return drawThread().catch((next) => announce("problem", next.message));
     announce("unreached", error.message);
     settle(RETRY_MS);
   }
