@@ -10,7 +10,10 @@ PIECES = [
     *("[a](/runs/1)", "[b](/runs/2)", "![c](http://elsewhere.test/c.png)", "[d](//elsewhere.test)", "<img src=x>"),
     *("[", "](", ")", "*", "`", "```\n", "\n", "\n\n", "# ", "> ", "- ", "3. ", "|a|b|\n|-|-:|\n", '"', "\\", "&lt;"),
 ]
-INERT = set("a blockquote br code div em hr li ol p pre span strong table tbody td th thead tr ul".split())
+INERT = {
+    *("a", "blockquote", "br", "code", "div", "em", "hr", "li", "ol", "p", "pre", "span", "strong", "ul"),
+    *("table", "tbody", "td", "th", "thead", "tr"),
+}
 
 
 def drawn(text):
