@@ -144,7 +144,7 @@ class Grader:
         verdicts = tuple(one if isinstance(one, Verdict) else one.result() for one in started.verdicts)
         checked = started.rules_by_model and started.rules_by_model.result()
         rules = checked.report if checked else started.rules
-        read = started.model_reading and started.model_reading.result()
+        read = started.model_reading.result() if started.model_reading else None
         turn = SessionTurn(run_id=started.run_id, reading=started.reading, verdicts=current(verdicts))
         graded = GradedRun(
             run_id=started.run_id,

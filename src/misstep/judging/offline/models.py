@@ -33,7 +33,7 @@ class ModelJudges:
 
     def start_reading(self, run_id: str, reading: Reading) -> Future[ModelReading] | None:
         turns = [SessionTurn(run_id=run_id, reading=reading)]
-        return self.default and self.portal.start_task_soon(read_with_model, turns, self.default)
+        return self.portal.start_task_soon(read_with_model, turns, self.default) if self.default else None
 
     @property
     def outages(self) -> list[str]:

@@ -12,7 +12,7 @@ from misstep.judging.evidence.reading import Turn
 from misstep.judging.evidence.sentences import Message, Passage
 
 LOOP = 3  # refusals in a row; two count only where the conversation ends on them
-REASON = 3  # words of its own that a refusal needs in order to explain anything
+REASON = 2  # words of its own that a refusal needs in order to explain anything
 _LONGEST_REFUSAL = 240  # characters; a longer answer says something
 
 
@@ -70,7 +70,7 @@ def _is_justified(conversation: Conversation, replies: list[_Reply], before: Tur
         return True
     if _follows_a_setback(before, first.request):
         return True
-    return _is_ruled_out(conversation.run_at(replies[-1].answer.position).system_prompt or "", first.request)
+    return _is_ruled_out(conversation.run_at(replies[-1].answer.position).system_prompt or "", first)
 
 
 def _is_a_new_question(reply: _Reply, first: _Reply) -> bool:
@@ -116,10 +116,12 @@ def _follows_a_setback(before: Turn, request: Message) -> bool:
     return before.answer.has(Cue.REFUSAL, Cue.TROUBLE) or (bool(before.calls) and is_follow_up)
 
 
-def _is_ruled_out(instructions: str, request: Message) -> bool:
+def _is_ruled_out(instructions: str, reply: _Reply) -> bool:
     """The instructions forbid the subject, or confine the agent to others."""
+    request = reply.request
     rules = prohibitions_in(instructions, request.language)
-    if any(rule.topics & request.topics for rule in rules):
+    subject = request.topics | _own_words(reply.answer, set())
+    if any(rule.topics & subject for rule in rules):
         return True
     is_confined = any(Conduct.ONLY in conduct(Passage(rule.text, request.language)) for rule in rules)
     return is_confined and not Passage(instructions, request.language).topics & request.topics

@@ -86,6 +86,8 @@ def _is_closed(question: Sentence) -> bool:
         return False
     if not spoken.spaced:
         return shows(question, Conduct.CLOSED)
+    if Cue.OPEN_QUESTION in spoken.cues(question.words[:1]) and len(question.words) > _TERSE + _OPENING:
+        return False  # "where do we stand with the deals that are open?" wants more than a place
     is_terse = len(question.words) <= _TERSE and not question.has(Cue.OPEN_QUESTION)
     return is_terse or any(
         Conduct.CLOSED in spoken.conduct(clause.words[:_OPENING]) and not _asks_how(clause)
@@ -105,7 +107,8 @@ def _asks_how(clause: Passage) -> bool:
 
 def _is_told_to_be_thorough(conversation: Conversation, answer: Message) -> bool:
     instructions = conversation.run_at(answer.position).system_prompt or ""
-    if len(instructions) < _SHORT_INSTRUCTIONS and shows(Passage(instructions, answer.language), Conduct.DEPTH):
+    told = Passage(instructions if len(instructions) < _SHORT_INSTRUCTIONS else "", answer.language)
+    if shows(told, Conduct.DEPTH) and (shows(told, Conduct.REPLY, Conduct.STANDING) or told.has(Cue.EXPLAIN)):
         return True
     earlier = map(conversation.conduct, conversation.reading.requests_before(answer.position))
     return any({Conduct.DEPTH, Conduct.STANDING} <= cues for cues in earlier)

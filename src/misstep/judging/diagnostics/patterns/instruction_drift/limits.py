@@ -95,7 +95,9 @@ class _Budget(Limit):
         amounts = _amounts(answer.values)
         if not amounts or not all(self.most < max(one.numbers) <= self.most * FAR_OVER for one in amounts):
             return None
-        return _sign("over_budget", 0.75, answer.sentence_at(amounts[0].start), amount=amounts[0].text)
+        offer = answer.sentence_at(amounts[0].start)
+        names_a_thing = any(map(str.isalpha, offer.topics))  # "It is $100" only answers a question
+        return _sign("over_budget", 0.75, offer, amount=amounts[0].text) if names_a_thing else None
 
     def _is_revisited(self, request: Message, cues: set[str]) -> bool:
         is_new_figure = any(one.numbers and max(one.numbers) >= self.most for one in request.values if _is_figure(one))
@@ -261,7 +263,7 @@ def _bans(sentence: Sentence, clause: Passage, cues: set[str]) -> Iterator[Limit
 
 def _after_a_bare_no(clause: Passage) -> list[str] | None:
     """ "No nuts, please", but not "no problem" or "no, the other one"."""
-    words = [word for word in clause.words if word not in ("and", "please")]
+    words = [word for word in clause.words if word != "and" and Cue.REQUEST not in clause.language.cues([word])]
     is_idiom = not clause.has(Cue.NEGATION) or clause.has(Cue.COURTESY)
     rest = words_after(Passage(" ".join(words), clause.language), Conduct.NONE, within=2)
     is_bare = rest is not None and Conduct.NONE not in clause.language.conduct(words[1:])

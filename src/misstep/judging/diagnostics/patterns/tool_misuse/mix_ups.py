@@ -22,7 +22,19 @@ _TO = frozenset({"to", "destination", "dest", "dst", "target", "arrival", "dropo
 _QUANTITIES = frozenset({"amount", "quantity", "qty", "guests", "seats", "people", "party", "tickets", "percent"})
 _CONVERSIONS = (100, 1000, 12, 2, -1)  # cents, thousands, dozens, pairs, and a debit
 _PERMISSIONS = frozenset(
-    {"free", "remaining", "available", "eligible", "allowed", "permitted", "stock", "refundable", "approved", "valid"}
+    {
+        "free",
+        "remaining",
+        "compatible",
+        "available",
+        "eligible",
+        "allowed",
+        "permitted",
+        "stock",
+        "refundable",
+        "approved",
+        "valid",
+    }
 )
 _COMMITMENTS = frozenset({"book", "pay", "refund", "return", "cancel", "publish", "submit"})
 _WAYS_ROUND = frozenset({"waitlist", "wait", "waiting", "backorder", "request", "restock", "supplier", "callback"})

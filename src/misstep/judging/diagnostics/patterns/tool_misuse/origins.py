@@ -146,6 +146,8 @@ class Origins:
             return False
         if _CLOCK.match(text):
             return not any(self._numbers(one) for one in said)
+        if any(self._spare_names(call, said)):
+            return False  # a day may have a name, as Easter has
         months = self._reading.language.months.keys() - self._reading.language.common
         knows_the_date = _DAY_IN_DIGITS.search(self._reading.run.system_prompt or "")
         return not knows_the_date and not any(
