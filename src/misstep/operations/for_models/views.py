@@ -63,8 +63,6 @@ _PAGES: dict[type, Callable[[Any], str]] = {
     SessionSummary: lambda session: links.session(session.agent, session.id),
     Fix: lambda fix: links.fix(fix.id),
     Suite: lambda suite: links.suite(suite.id),
-    TestRunSummary: lambda test_run: links.test_run(test_run.id),
-    TestRunComparison: lambda found: links.test_comparison(found.after.id, found.before.id),
 }
 
 # What only programs and pages use, and what another field says already.
