@@ -6,10 +6,12 @@ import sys
 from misstep.judging.offline.grader import Grader
 from misstep.judging.offline.results import GradedRun
 
+_encode = json.JSONEncoder(check_circular=False).encode  # a result is a tree, and the check costs time
+
 
 class JsonLinesOutput:
     def add(self, graded: GradedRun) -> None:
-        sys.stdout.write(json.dumps(graded.to_dict()) + "\n")
+        sys.stdout.write(_encode(graded.to_dict()) + "\n")
         sys.stdout.flush()
 
     def finish(self, grader: Grader) -> None:
@@ -23,7 +25,7 @@ class JsonOutput:
         self._opened = False
 
     def add(self, graded: GradedRun) -> None:
-        sys.stdout.write((",\n" if self._opened else '{"runs": [\n') + json.dumps(graded.to_dict()))
+        sys.stdout.write((",\n" if self._opened else '{"runs": [\n') + _encode(graded.to_dict()))
         self._opened = True
 
     def finish(self, grader: Grader) -> None:

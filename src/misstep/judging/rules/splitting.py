@@ -204,7 +204,9 @@ def _lists_its_objects(lead: str, passage: Passage, place: _Place) -> bool:
         return False
     if re.search(r"(?i)\b(?:rules|guidelines|steps|instructions|policies)\b", lead):
         return False
-    return not any(child.children or is_directive(plain(child.text[:LONGEST_RULE])) for child in passage.children)
+    items = (plain(child.text[:LONGEST_RULE]) for child in passage.children)
+    has_orders = any(item.count(" ") > 1 and is_directive(item) for item in items)  # "order number" orders nothing
+    return not has_orders and not any(child.children for child in passage.children)
 
 
 def _as_written(items: list[Passage]) -> Iterator[str]:

@@ -31,7 +31,7 @@ class RuleSettings(Settings):
     rules: tuple[str, ...] = Field(
         (),
         title="Rules",
-        description="One to a line: `[step] the rule's words => its binding`. The step and the binding are optional; "
+        description="Each is `[step] the rule's words => its binding`. The step and the binding are optional; "
         "`~>` gives a binding that covers only a part of the rule.",
         max_length=MOST_RULES,
     )

@@ -1,6 +1,6 @@
 """What the forms of the rule language share."""
 
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import lru_cache
@@ -28,7 +28,7 @@ class Outcome:
     position: int = 0  # of the quoted step
 
 
-class Clause(Protocol):
+class Clause(Hashable, Protocol):
     def describe(self) -> str:
         """A sentence."""
 

@@ -19,10 +19,13 @@ _ASKS_FOR_A_PERSON = (
 
 def _confirm(found: re.Match[str], toolbox: Toolbox) -> Compiled | None:
     """Approval "from a manager" does not match, and a bare "approval" may be anyone's."""
-    is_anyones = not pattern(r"\b(?:<PERSON>|their|his)\b").search(found["agrees"])
-    if is_anyones and pattern("approval|sign-off|permission").search(found["agrees"]):
+    agrees = pattern("<AGREES>").fullmatch(found["agrees"])
+    if agrees is None:
         return None
-    form = "confirm details before" if found.groupdict().get("shows") or found["what"] else "confirm before"
+    is_anyones = not pattern(r"\b(?:<PERSON>|their|his)\b").search(agrees["consent"])
+    if is_anyones and pattern("approval|sign-off|permission").search(agrees["consent"]):
+        return None
+    form = "confirm details before" if agrees["shows"] or agrees["what"] else "confirm before"
     if pattern("<ANY_CHANGE>").fullmatch(found["act"]):
         return Compiled(f"{form} writes")
     tools = _acts(found["act"], toolbox)

@@ -94,12 +94,17 @@ def tools_of(run: Run) -> list[Tool]:
     """The tools that the run was offered or, where the record does not say, those that it called."""
     if run.tools:
         return run.tools
-    called: dict[str, dict[str, Any]] = {}
-    for step in (*run.context, *run.steps):
-        if step.is_call and step.name and step.name not in called:
-            given = step.arguments if isinstance(step.arguments, dict) else {}
-            called[step.name] = {key: {"type": _JSON_TYPES.get(type(value))} for key, value in given.items()}
-    return [Tool(name=name, parameters={"properties": called[name]}) for name in sorted(called)]
+    called = {step.name: step for step in reversed((*run.context, *run.steps)) if step.name and step.is_call}
+    given = (
+        (name, step.arguments if isinstance(step.arguments, dict) else {}) for name, step in sorted(called.items())
+    )
+    return [_as_called(name, tuple(arguments), tuple(map(type, arguments.values()))) for name, arguments in given]
+
+
+@lru_cache(maxsize=4_096)
+def _as_called(name: str, keys: tuple[str, ...], kinds: tuple[type, ...]) -> Tool:
+    properties = {key: {"type": _JSON_TYPES.get(kind)} for key, kind in zip(keys, kinds, strict=True)}
+    return Tool(name=name, parameters={"properties": properties})
 
 
 def spelled(name: str) -> str:
