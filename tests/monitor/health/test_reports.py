@@ -93,12 +93,16 @@ def test_a_failure_that_only_a_person_saw_is_a_finding(call, send):
 
 def test_a_complete_report_keeps_its_rules_until_it_is_made_anew(call, send, settle, clock):
     send(instructed_line("1", looks_first=False, session_id="past"))
+    let_pass(clock, settle)
+    assert scores(call)["past"] < 100  # a broken rule costs health, before anyone reads the report
     let_pass(clock, settle, minutes=31)
     call(give_instructions, agent="support", instructions='- Never say "refund".')
     send(instructed_line("2", session_id="past"), instructed_line("3", session_id="new"))
     let_pass(clock, settle, minutes=31)
 
     def broken(report):
+        assert report.health_score == scores(call)[report.id]
+        assert report.rules.report.broken[0].rule.text in report.findings[0].title
         return report.rules.version, [one.rule.text for one in report.rules.report.broken]
 
     assert broken(call(get_session, id="past")) == (1, [LOOK_FIRST])

@@ -10,6 +10,9 @@ from misstep.judging.diagnostics.report import Assessed, Pattern, Report
 from misstep.judging.evidence.quotes import Quote, verify
 from misstep.judging.evidence.reading import Reading
 from misstep.judging.judges.verdict import Verdict
+from misstep.judging.rules.checking import check_rules
+from misstep.judging.rules.results import RuleReport
+from misstep.judging.rules.rule import Rule
 from misstep.runs.model import Run
 from misstep.runs.packing import Turn, compress, decompress, unfold
 from misstep.wire.shapes import Shape
@@ -21,6 +24,8 @@ class Diagnosis(Shape):
 
     report: Report
     model_reading: ModelReading | None = None
+    rule_version: int | None = None
+    broken_rules: tuple[str, ...] = ()  # their ids
 
     def packed(self) -> bytes:
         return compress(self.model_dump_json().encode())
@@ -50,6 +55,8 @@ class Assignment:
     turns: Sequence[GradedTurn]
     earlier: bytes | None = None  # the session's stored `Diagnosis`
     model_reading: ModelReading | None = None  # in place of the earlier one's
+    rule_version: int | None = None
+    rules: Sequence[Rule] | RuleReport | None = None  # to be checked, or checked already
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -63,11 +70,16 @@ def examine(assignment: Assignment) -> Examined:
     reading = assignment.model_reading
     if reading is None and assignment.earlier:
         reading = Diagnosis.unpacked(assignment.earlier).model_reading
-    report = diagnose(turns_of(assignment), model_reading=reading)
+    turns, rules = turns_of(assignment), assignment.rules
+    checked = check_rules(rules, [turn.reading for turn in turns]) if isinstance(rules, Sequence) else rules
+    report = diagnose(turns, rules=checked, model_reading=reading)
+    kept = Diagnosis(
+        report=report, model_reading=reading, rule_version=assignment.rule_version, broken_rules=broken_in(checked)
+    )
     return Examined(
         health_score=report.health_score if is_scored(report) else None,
         patterns=frozenset(finding.pattern for finding in report.findings),
-        body=Diagnosis(report=report, model_reading=reading).packed(),
+        body=kept.packed(),
     )
 
 
@@ -77,6 +89,10 @@ def examine_or_explain(assignment: Assignment) -> Examined | str:
         return examine(assignment)
     except Exception:
         return traceback.format_exc()
+
+
+def broken_in(rules: RuleReport | None) -> tuple[str, ...]:
+    return tuple(result.rule.id for result in rules.broken) if rules else ()
 
 
 def is_scored(report: Report) -> bool:

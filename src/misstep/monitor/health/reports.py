@@ -12,7 +12,7 @@ from misstep.judging.diagnostics.diagnosing import ModelReading
 from misstep.judging.diagnostics.report import Report
 from misstep.judging.rules.results import RuleReport
 from misstep.judging.rulesets.checks import read_check
-from misstep.monitor.health.examining import Assignment, Diagnosis, Examined, is_scored
+from misstep.monitor.health.examining import Assignment, Diagnosis, Examined, broken_in, is_scored
 from misstep.monitor.health.gathering import assignments_for, examine_all
 from misstep.monitor.health.sessions import MOST_TURNS, Session, SessionKey, sessions_of
 from misstep.monitor.health.storing import Made, store
@@ -65,17 +65,19 @@ def report_of(
     with installation.read() as tx:
         session, assignment = gather(tx, key, even_if_expired=anew)
     rules = _rules(installation, session, anew=anew)
-    version = rules.version if rules else None
+    version, checked = (rules.version, rules.report) if rules else (None, None)
+    assignment = replace(assignment, model_reading=model_reading, rule_version=version, rules=checked)
     asked = anew or model_reading is not None
-    if session.stored and session.is_reported and assignment.earlier and not asked:
-        examined, body, made_at = None, assignment.earlier, session.stored.made_at
+    stored = None if asked else _still_fitting(session, assignment, checked)
+    if stored and session.stored:
+        examined, report, made_at = None, stored, session.stored.made_at
     else:
-        examined = _examined(installation, replace(assignment, model_reading=model_reading))
-        body, made_at = examined.body, installation.clock()
+        examined = _examined(installation, assignment)
+        report, made_at = Diagnosis.unpacked(examined.body).report, installation.clock()
     if session.is_live and (asked or (session.complete and (examined or not _is_settled(session, version)))):
         with installation.write() as tx:
             store(tx, [Made(session=session, examined=examined, rule_set_version=version)], anew=anew)
-    return _view(session, Diagnosis.unpacked(body).report, made_at, rules)
+    return _view(session, report, made_at, rules)
 
 
 def gather(tx: Tx, key: SessionKey, *, even_if_expired: bool = False) -> tuple[Session, Assignment]:
@@ -88,6 +90,18 @@ def gather(tx: Tx, key: SessionKey, *, even_if_expired: bool = False) -> tuple[S
             "period. Its runs are still here, so an editor can have a new one made."
         )
     return session, assignments_for(tx, [session])[0]
+
+
+def _still_fitting(session: Session, assignment: Assignment, rules: RuleReport | None) -> Report | None:
+    """The stored report, unless its turns, their verdicts or the rules that they broke have changed."""
+    if not (session.is_reported and assignment.earlier):
+        return None
+    stored = Diagnosis.unpacked(assignment.earlier)
+    return (
+        stored.report
+        if (stored.rule_version, stored.broken_rules) == (assignment.rule_version, broken_in(rules))
+        else None
+    )
 
 
 def _examined(installation: Installation, assignment: Assignment) -> Examined:

@@ -2,18 +2,15 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
 from typing import Any
 
 import sqlalchemy as sa
 
-from misstep.accounts.agents import Agent, agent_by_id, lock_agents
+from misstep.accounts.agents import lock_agents
 from misstep.infra.store.transaction import Insert, Tx
-from misstep.judging.rulesets.catalog import book_of, rule_set_for
-from misstep.monitor.health.examining import Assignment, Examined
+from misstep.monitor.health.examining import Examined
 from misstep.monitor.health.sessions import Session, SessionKey, sessions_of
 from misstep.monitor.health.tables import pattern_bits, report_bodies, report_runs, session_reports
-from misstep.runs.packing import unpack
 
 _BY_ID = session_reports.update().where(session_reports.c.id == sa.bindparam("report_id"))
 
@@ -32,29 +29,6 @@ class SessionsCompleted:
     """These sessions are over, and their reports are stored."""
 
     reports: Mapping[int, SessionKey]  # by report id
-
-
-def fitting_rules(tx: Tx, sessions: Sequence[Session], assignments: Sequence[Assignment]) -> list[int | None]:
-    """For each session, the version that its report keeps, or else the one that fits its latest system prompt."""
-
-    @cache
-    def agent_with_rules(agent_id: int) -> Agent | None:
-        agent = agent_by_id(tx, agent_id)
-        return agent if book_of(tx, agent).version else None
-
-    @cache
-    def version_for(agent: Agent, prompt: str | None) -> int | None:
-        fitting = rule_set_for(tx, agent, prompt)
-        return fitting.version if fitting else None
-
-    def version_of(session: Session, assignment: Assignment) -> int | None:
-        if session.stored and session.stored.rule_set_version:
-            return int(session.stored.rule_set_version)
-        prompts = (unpack(graded.turn.body).system_prompt for graded in reversed(assignment.turns))
-        agent = agent_with_rules(session.key.agent_id)
-        return version_for(agent, next(filter(None, prompts), None)) if agent else None
-
-    return list(map(version_of, sessions, assignments))
 
 
 def store(tx: Tx, made: Sequence[Made], *, anew: bool = False) -> None:

@@ -19,12 +19,13 @@ from misstep.judging.diagnostics.health import ROLLING_SESSIONS
 from misstep.judging.grading.continuous import CHECK
 from misstep.judging.grading.labels import LabelChanged
 from misstep.judging.grading.recording import VerdictsChanged
+from misstep.judging.rulesets.catalog import book_of
 from misstep.judging.rulesets.noticing import notice_prompts
-from misstep.monitor.health.examining import Assignment, Examined
-from misstep.monitor.health.gathering import assignments_for, examine_all
+from misstep.monitor.health.examining import Assignment, Diagnosis, Examined
+from misstep.monitor.health.gathering import assignments_for, examine_all, with_rules
 from misstep.monitor.health.sessions import Session, SessionKey, sessions_of
 from misstep.monitor.health.settings import REPORTS, ReportSettings
-from misstep.monitor.health.storing import Made, fitting_rules, owe, store
+from misstep.monitor.health.storing import Made, owe, store
 from misstep.monitor.health.tables import report_marks, report_runs, session_reports
 from misstep.runs.sealing import SEAL
 from misstep.runs.storage import RunsStored
@@ -129,10 +130,14 @@ def _grading_is_behind(tx: Tx) -> bool:
 
 def _freshen(installation: Installation, batch: Sequence[Task]) -> None:
     with installation.read() as tx:
-        agent_ids, behind = [agent.id for agent in _agents_in(tx, batch)], _grading_is_behind(tx)
+        owners, behind = _agents_in(tx, batch), _grading_is_behind(tx)
+        agent_ids = [agent.id for agent in owners]
+        newcomers = [] if behind else [agent for agent in owners if book_of(tx, agent).noticed is None]
         keys = [] if behind else [key for agent_id in agent_ids for key in _latest_sessions(tx, agent_id)]
     if not agent_ids:
         return
+    for agent in newcomers:
+        notice_prompts(installation, agent)  # its first health counts its broken rules, as every later one will
     _report_on(installation, keys, settle_rules=False)
     with installation.write() as tx:
         if behind:
@@ -217,18 +222,21 @@ def _within_turns(sessions: Sequence[Session]) -> Sequence[Session]:
 
 
 def _report_on(installation: Installation, keys: Sequence[SessionKey], *, settle_rules: bool) -> None:
-    """Which rules a complete session keeps takes longer to find, so only the sweep settles that."""
+    """Only the sweep has just looked for new prompts, so only it settles which rules a complete session keeps."""
     with installation.read() as tx:
         sessions = [one for one in sessions_of(tx, keys) if not one.is_expired] if keys else []
         sessions = sessions if settle_rules else [one for one in sessions if not one.is_reported]
         if not sessions:
             return
-        assignments = assignments_for(tx, sessions)
-        versions = fitting_rules(tx, sessions, assignments) if settle_rules else [None] * len(sessions)
+        assignments = with_rules(tx, sessions, assignments_for(tx, sessions))
     examined, failed = _examine_outdated(installation, sessions, assignments)
     made = [
-        Made(session=session, examined=examined.get(session.key), rule_set_version=version)
-        for session, version in zip(sessions, versions, strict=True)
+        Made(
+            session=session,
+            examined=examined.get(session.key),
+            rule_set_version=work.rule_version if settle_rules else None,
+        )
+        for session, work in zip(sessions, assignments, strict=True)
         if session.key not in failed
     ]
     with installation.write() as tx:
@@ -243,12 +251,18 @@ def _examine_outdated(
     installation: Installation, sessions: Sequence[Session], assignments: Sequence[Assignment]
 ) -> tuple[dict[SessionKey, Examined], list[SessionKey]]:
     """Also gives the sessions that could not be diagnosed."""
-    outdated = {one.key: work for one, work in zip(sessions, assignments, strict=True) if not one.is_reported}
+    outdated = {one.key: work for one, work in zip(sessions, assignments, strict=True) if _is_outdated(one, work)}
     results = dict(zip(outdated, examine_all(installation, list(outdated.values())), strict=True))
     failed = [key for key, result in results.items() if isinstance(result, str)]
     for key in failed:
         log.error("Session %r could not be diagnosed.\n%s", key.session, results[key])
     return {key: result for key, result in results.items() if isinstance(result, Examined)}, failed
+
+
+def _is_outdated(session: Session, assignment: Assignment) -> bool:
+    if not (session.is_reported and assignment.earlier):
+        return True
+    return Diagnosis.unpacked(assignment.earlier).rule_version != assignment.rule_version
 
 
 FRESHEN = Job(name="freshen_health", run=_freshen, batch=64, alone=True)

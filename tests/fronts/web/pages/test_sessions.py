@@ -18,7 +18,8 @@ ODD = "<b>a/runs</b>"
 @pytest.fixture
 def score(call, send, settle, clock):
     """Of the one unhealthy session."""
-    send(turn(1, ODD, fails=True), instructed_line("2", session_id=ODD), turn(3, ".."), turn(4, "two\nlines"))
+    lines = [instructed_line(str(number), session_id=name) for number, name in enumerate((ODD, "..", "two\nlines"))]
+    send(lines[0], turn(9, ODD, fails=True), *lines[1:])
     let_pass(clock, settle, minutes=31)
     return call(get_session, id=ODD).health_score
 
@@ -64,5 +65,5 @@ def test_a_report_is_read_exported_and_followed_to_its_step(server, page, score)
     assert download.value.suggested_filename == "session-b-a-runs-b.json"
     assert f'"health_score": {score}' in download.value.path().read_text()
     page.keyboard.press("Escape")
-    page.locator(".occurrence .place").click()
-    assert "A-1001 has been issued" in page.locator(".step.chosen").inner_text()
+    page.locator(".occurrence .place").first.click()
+    assert "A-1009 has been issued" in page.locator(".step.chosen").inner_text()
