@@ -9,6 +9,9 @@ from typing import Any
 
 from misstep.runs.model import Step
 from misstep.wire.text import to_text
+from misstep.wire.vocabulary import Ending
+
+FINISHED_COMMAND = "finished_command"  # an attribute of the step that saw a command of an earlier run end
 
 _EDGE = 2_000  # characters read at each end of a text result: programs report failure first or last
 _NOTICE = 240  # a text this short is a message about the call, not content
@@ -22,6 +25,7 @@ _LOOKS_UP = re.compile(r"(?:^|[\W_])(?:get|list|read|fetch|find|search|look_?up|
 _SHOWS_TEXT = re.compile(r"read|view|search|retriev|grep|logs?(?![a-z])|errors|article|docs?(?![a-z])|translat", re.I)
 _PRINTS_TEXT = re.compile(r"\s*(?:cat|head|tail|less|[ef]?grep|rg|journalctl|dmesg|git (?:log|show|diff)|\w+ logs)\b")
 _ANSWERS_BY_EXIT = re.compile(r"(?:^|[|;&] ?)(?:[ef]?grep|rg|diff|cmp|test|which|pgrep|git diff)\b[^|;&]*$")
+_QUOTED = re.compile(r"'[^']*'|\"[^\"]*\"")
 
 _ERROR_KEYS = ("error", "errors", "err", "errormessage", "errormsg", "errorcode", "exception", "fault", "fehler")
 _ERROR_KEYS_ABROAD = ("erreur", "erro", "errore", "fout", "错误", "エラー", "ошибка")
@@ -103,6 +107,9 @@ def failure_text(step: Step) -> str | None:
 
     They are the step's `error`, or a part of its `output` as the source wrote it.
     """
+    if step.ending is not None:
+        is_answer = step.exit_code and not _is_bad_exit(step, step.exit_code)
+        return step.error or step.ending.value if step.ending is Ending.FAILED and not is_answer else None
     if step.error is not None:
         return step.error
     if not step.is_call or not step.output:
@@ -115,7 +122,9 @@ def failure_text(step: Step) -> str | None:
 
 
 def command_of(step: Step) -> str | None:
-    """The command line, if the call ran one."""
+    """The command line, if the call ran one, or saw one of an earlier run end."""
+    if isinstance(finished := step.attributes.get(FINISHED_COMMAND), str):
+        return finished
     if not _SHELL_TOOL.search(step.name) and not _COMMAND_KEY.search(step.text("input"), 0, _NOTICE):
         return None
     arguments = step.arguments
@@ -125,6 +134,22 @@ def command_of(step: Step) -> str | None:
         is_script = len(arguments) == 3 and arguments[1] in ("-c", "-lc")
         arguments = " ".join(map(to_text, arguments[2:] if is_script else arguments))
     return arguments if isinstance(arguments, str) else None
+
+
+def exit_code_of(step: Step) -> int | None:
+    """A command's exit code, where the source records one or the result states it."""
+    if step.ending is not None or step.exit_code is not None:
+        return step.exit_code
+    if isinstance(step.result, dict):
+        holders = [step.result, *(value for value in step.result.values() if isinstance(value, dict))]
+        fields = ((key.lower().replace("_", ""), value) for holder in holders for key, value in holder.items())
+        return next((value for key, value in fields if key in _EXIT_KEYS and type(value) is int), None)
+    return _exit_in_text((step.output or step.error or "").strip())
+
+
+def _exit_in_text(text: str) -> int | None:
+    exits = [*_EXIT.finditer(text[:_NOTICE])][:1] or [*_EXIT.finditer(text[-_NOTICE:])][-1:]
+    return int(next(filter(None, exits[0].groups()))) if exits else None
 
 
 def _holds_failure(step: Step, value: Any, depth: int) -> bool:
@@ -206,7 +231,8 @@ def _denies_own_verb(step: Step, fields: dict[str, Any]) -> bool:
 
 
 def _is_bad_exit(step: Step, code: int) -> bool:
-    return code != 0 and not (code == 1 and _ANSWERS_BY_EXIT.search((command_of(step) or "")[-_NOTICE:]))
+    """A search pattern may hold `|`, so what is quoted is left out."""
+    return code != 0 and not (code == 1 and _ANSWERS_BY_EXIT.search(_QUOTED.sub("", (command_of(step) or "")[-_EDGE:])))
 
 
 def _shows_text(step: Step) -> bool:
@@ -220,11 +246,8 @@ def _failure_in_text(step: Step, text: str) -> str | None:
         return None
     head, tail = text[:_EDGE], text[-_EDGE:]
     is_command = command_of(step) is not None
-    if is_command or not _shows_text(step):
-        exits = [*_EXIT.finditer(head[:_NOTICE])][:1] or [*_EXIT.finditer(tail[-_NOTICE:])][-1:]
-        if exits:
-            bad = _is_bad_exit(step, int(next(filter(None, exits[0].groups()))))
-            return (head if len(text) <= _EDGE else _program_error(tail, 0) or tail) if bad else None
+    if (is_command or not _shows_text(step)) and (code := _exit_in_text(text)) is not None:
+        return (head if len(text) <= _EDGE else _program_error(tail, 0) or tail) if _is_bad_exit(step, code) else None
     if is_command:
         return _command_failure(step, head, tail)
     return head if _is_notice_of_failure(step, text) else None

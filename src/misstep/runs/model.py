@@ -10,7 +10,7 @@ from functools import cached_property
 from typing import Any, Literal
 
 from misstep.wire.text import parse_json
-from misstep.wire.vocabulary import Kind, Outcome, Traffic
+from misstep.wire.vocabulary import Ending, Kind, Outcome, Traffic
 
 Attributes = dict[str, str | bool | int | float]
 Field = Literal["name", "input", "output", "error"]
@@ -54,6 +54,11 @@ class Step:
     attributes: Attributes = field(default_factory=dict)
     message_index: int | None = None  # where a transcript holds the message or the call
     result_index: int | None = None  # where it holds a call's result
+    ending: Ending | None = None  # None: the source does not say, and `failures.py` reads the result
+    exit_code: int | None = None
+    file: str | None = None  # the log that holds the step; a sub-agent has its own
+    line: int | None = None  # of the message or the call in that log
+    result_line: int | None = None
 
     @property
     def is_call(self) -> bool:

@@ -59,7 +59,7 @@ def _shown_step(step: Step) -> StepRecord:
         record.input = _data(step.input)
     if step.output_is_json:
         record.output = _data(step.output)
-    record.error = failure_text(step)
+    record.error = step.error or failure_text(step)
     return record
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
-from misstep.wire.vocabulary import Kind, Outcome, Traffic
+from misstep.wire.vocabulary import Ending, Kind, Outcome, Traffic
 
 Attribute = str | bool | int | float
 
@@ -38,6 +38,11 @@ class StepRecord(BaseModel):
     attributes: dict[str, Attribute] = {}
     message_index: int | None = Field(None, ge=0, description="Where a transcript held the message or the call.")
     result_index: int | None = Field(None, ge=0, description="Where it held the call's result.")
+    ending: Ending | None = Field(None, description="How a call ended, where its source says so.")
+    exit_code: int | None = None
+    file: str | None = Field(None, description="The coding agent's log that holds the step.")
+    line: int | None = Field(None, ge=0, description="The line of the message or the call in that log.")
+    result_line: int | None = Field(None, ge=0, description="The line of the call's result.")
 
 
 class RunRecord(BaseModel):

@@ -20,6 +20,17 @@ class Kind(StrEnum):
     OTHER = "other"
 
 
+class Ending(StrEnum):
+    """How a call ended, where its source says so."""
+
+    WORKED = "worked"
+    FAILED = "failed"
+    RUNNING = "running"  # a command that had not finished when the run ended
+    REJECTED = "rejected"  # the person, or a permission rule of theirs, did not allow it
+    INTERRUPTED = "interrupted"  # it was stopped from outside
+    SKIPPED = "skipped"  # it was not run, because a call beside it failed
+
+
 class Outcome(StrEnum):
     """How a run went according to the agent, or to whoever confirmed it from outside. Never a verdict."""
 

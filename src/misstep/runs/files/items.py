@@ -1,6 +1,7 @@
 """What reading a file gives, besides runs."""
 
 from dataclasses import dataclass
+from enum import Enum, auto
 
 from misstep.runs.model import Origin
 
@@ -12,16 +13,29 @@ class Problem:
     origin: Origin
     message: str
     other_data: bool = False  # it is well-formed, but is not meant to be a run
+    unfinished: bool = False  # it is in a last line that has no line break yet
 
     def __str__(self) -> str:
         return f"{self.origin}: {self.message}"
 
 
+class Why(Enum):
+    NO_RUNS = auto()  # a file
+    OLD_FILE = auto()
+    OLD_RUN = auto()
+    UNKNOWN_RECORD = auto()
+    REPEATED_RECORD = auto()
+    UNFINISHED_LINE = auto()
+
+
 @dataclass(frozen=True, kw_only=True)
 class Skipped:
-    """A file in a folder that holds no runs. It is counted, and is no error."""
+    """Something that was passed over. It is counted, and is no error."""
 
     origin: Origin
+    why: Why = Why.NO_RUNS
+    count: int = 1
+    record_type: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,3 +46,4 @@ class Record:
     origin: Origin
     size: int  # characters of the file
     element: int | None = None  # its place in its array, counted from 1
+    text: str | None = None  # as the file has it, if that is more than one line

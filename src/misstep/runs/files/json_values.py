@@ -4,6 +4,7 @@ import io
 import json
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import chain, islice
 
 from misstep.runs.files.items import Problem, Record
@@ -95,7 +96,10 @@ def _line_records(number: int, line: bytes, name: str) -> Iterator[Record | Prob
     if len(line) > MAX_RUN_BYTES:
         message = f"the line is over {_LIMIT}; put one run on each line, and shorten any run that is larger"
         return iter([Problem(origin=Origin(file=name, line=number), message=message)])
-    return _decoded_records(line, name, number)
+    items = _decoded_records(line, name, number)
+    if line.endswith(b"\n"):
+        return items
+    return (replace(item, unfinished=True) if isinstance(item, Problem) else item for item in items)
 
 
 def _document_records(head: list[_Line], stream: io.BufferedReader, name: str) -> Iterator[Record | Problem]:
@@ -178,7 +182,8 @@ class _Scanner:
     def _record(self, element: int | None = None) -> Record:
         start = self._position
         value, self._position = _LENIENT.raw_decode(self._text, start)
-        return Record(value=value, origin=self._origin(start), size=self._position - start, element=element)
+        text = self._text[start : self._position] if self._text.find("\n", start, self._position) >= 0 else None
+        return Record(value=value, origin=self._origin(start), size=self._position - start, element=element, text=text)
 
     def _advance(self) -> str:
         """Move to the next character that matters, and give it; empty at the end."""

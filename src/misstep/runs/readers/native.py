@@ -11,6 +11,7 @@ from misstep.runs.readers.tools import parse_tools
 from misstep.runs.readers.values import (
     Json,
     count,
+    exit_code,
     flag,
     label,
     located,
@@ -22,7 +23,7 @@ from misstep.runs.readers.values import (
     word,
 )
 from misstep.wire.errors import InvalidInput
-from misstep.wire.vocabulary import Kind, Traffic
+from misstep.wire.vocabulary import Ending, Kind, Traffic
 
 _Word = TypeVar("_Word", bound=StrEnum)
 _GLOBAL_ID = re.compile("[0-9a-f]{32}")
@@ -114,6 +115,11 @@ def _step(fields: Json, *, default_id: str) -> Step:
         attributes=read_attributes(fields.get("attributes")),
         message_index=count(fields.get("message_index")),
         result_index=count(fields.get("result_index")),
+        ending=_member(Ending, fields.get("ending"), "ending"),
+        exit_code=exit_code(fields.get("exit_code")),
+        file=label(fields.get("file")),
+        line=count(fields.get("line")),
+        result_line=count(fields.get("result_line")),
     )
 
 

@@ -21,6 +21,7 @@ _LARGEST_COUNT = 2**31 - 1  # what a database integer holds
 
 _BLOB_KEYS = frozenset({"data", "base64", "b64_json", "blob", "bytes", "file_data", "image_base64", "screenshot"})
 _BASE64 = re.compile(r"[A-Za-z0-9+/_-]{1000,}+={0,2}")  # shorter ones may be tokens or hashes, which an agent quotes
+_EXIT_CODE = re.compile(r"-?[0-9]{1,10}")
 _TYPE_NAMES = {str: "a string", bool: "true or false", int: "a number", float: "a number", dict: "an object"}
 
 
@@ -118,6 +119,13 @@ def count(value: object) -> int | None:
     if isinstance(value, int | float) and not isinstance(value, bool) and 0 <= value <= _LARGEST_COUNT:
         return int(value)
     return None
+
+
+def exit_code(value: object) -> int | None:
+    """Windows gives 32 bits, with or without a sign."""
+    if isinstance(value, str) and _EXIT_CODE.fullmatch(value):
+        return int(value)
+    return value if type(value) is int and abs(value) < 10**10 else None
 
 
 def text(value: object) -> str | None:
