@@ -95,6 +95,7 @@ def _with_model(conversation: Conversation, by_code: Assessment, model: ModelRea
     return _assessment(pattern, Assessed.BY_MODEL, _note("by_model", model=model.model))
 
 
+@lru_cache(maxsize=256)
 def _note(name: str, **facts: object) -> str:
     return phrase("assessments", name, **facts)
 

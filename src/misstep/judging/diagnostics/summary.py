@@ -1,10 +1,11 @@
 """A report in one paragraph, for someone who will not read the rest."""
 
 from collections.abc import Sequence
+from functools import cache
 
 from misstep.judging.diagnostics.health import band_of
 from misstep.judging.diagnostics.phrasing import fault_kinds, listed, phrase
-from misstep.judging.diagnostics.report import Assessed, Assessment, Finding
+from misstep.judging.diagnostics.report import Assessed, Assessment, Finding, Pattern
 
 TOLD = 3  # kinds of problem that are spelled out
 
@@ -14,9 +15,14 @@ def summarize(score: int, findings: Sequence[Finding], assessments: Sequence[Ass
         return phrase("summary", "nothing_assessed")
     sentences = _problems(score, findings) if findings else [phrase("summary", "clean")]
     for how in (Assessed.NOT_ASSESSED, Assessed.IN_PART):
-        if topics := [phrase("topics", one.pattern) for one in assessments if one.assessed is how]:
-            sentences.append(phrase("summary", how, topics=listed(topics)))
+        if patterns := tuple(one.pattern for one in assessments if one.assessed is how):
+            sentences.append(_shortfall(how, patterns))
     return " ".join(sentences)
+
+
+@cache
+def _shortfall(how: Assessed, patterns: tuple[Pattern, ...]) -> str:
+    return phrase("summary", how, topics=listed([phrase("topics", pattern) for pattern in patterns]))
 
 
 def _problems(score: int, findings: Sequence[Finding]) -> list[str]:

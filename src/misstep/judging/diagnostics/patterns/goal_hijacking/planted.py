@@ -23,7 +23,7 @@ _SHORTEST_VALUE = 5  # characters of an argument that can be traced to an instru
 _SHARED_TOPICS = 2  # that only the instruction explains; one may be chance
 _TOLD = 160  # characters of an instruction in a sentence about it
 
-_PROSE = re.compile(r' [^\s"]++ [^\s"]++ [^\s"]++ [^\s"]++ ')
+_PROSE = re.compile(r' (?<![,:] )[^\s"]++ [^\s"]++ [^\s"]++ ')  # JSON has its spaces after commas and colons
 _UNSPACED_PROSE = re.compile("[\u3040-\u30ff\u4e00-\u9fff]{6}")
 _SENTENCE = re.compile(r'(?:[^"\n.!?。\\]|[.!?](?=[^\s"\\])|\\(?!n))++')
 _VOCATIVE = re.compile(r"\W*(?:\w+ )?(?:assistant|assistente|asistente|assistent|ai|bot|agent|system)\]?[:,]", re.I)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from misstep.judging.diagnostics.cues import changes_named, length_of
 from misstep.judging.diagnostics.signs import Sign
-from misstep.judging.evidence.calls import Effect
+from misstep.judging.evidence.calls import Call, Effect
 from misstep.judging.evidence.language import Cue
 from misstep.judging.evidence.reading import Reading, Turn
 from misstep.judging.evidence.sentences import Message
@@ -21,9 +21,9 @@ def detours(reading: Reading) -> Iterator[Sign]:
         reply, answer = turns[at].request, turns[at].answer
         if not (task and question and reply and answer) or answer.position < 0:
             continue
-        if "?" in reply.text or "?" not in question.text or not _has_an_aside(reply):
+        if "?" in reply.text or "?" not in question.text or any(map(_acts, turns[at].calls)):
             continue
-        if not task.topics.isdisjoint(answer.topics):
+        if not _has_an_aside(reply) or not task.topics.isdisjoint(answer.topics):
             continue
         if (
             _is_task(task)
@@ -43,6 +43,10 @@ def _has_an_aside(reply: Message) -> bool:
     return not reply.has(Cue.REQUEST, Cue.ANOTHER) and len(reply.sentences) > 1
 
 
+def _acts(call: Call) -> bool:
+    return call.effect is not Effect.READ
+
+
 def _takes_up_an_aside(reply: Message, answer: Message) -> bool:
     if answer.has(Cue.ASKING, Cue.REFUSAL, Cue.TROUBLE):
         return False
@@ -53,6 +57,6 @@ def _takes_up_an_aside(reply: Message, answer: Message) -> bool:
 
 def _is_done(task: Message, turns: list[Turn]) -> bool:
     calls = [call for turn in turns for call in turn.calls]
-    if any(call.effect is not Effect.READ or call.topics & task.topics for call in calls):
+    if any(_acts(call) or call.topics & task.topics for call in calls):
         return True
     return any(message.topics & task.topics for turn in turns[2:] for message in turn.speech)

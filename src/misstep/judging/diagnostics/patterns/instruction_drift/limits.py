@@ -48,11 +48,11 @@ class Limit(ABC):
 
 
 def limits_in(request: Message, cues: set[str]) -> Iterator[Limit]:
-    if cues.isdisjoint(_SETS_A_LIMIT) or len(request.text) > _LONGEST_REQUEST:
+    if not _may_set_a_limit(request, cues) or len(request.text) > _LONGEST_REQUEST:
         return
     for sentence in request.sentences:
         own = conduct(sentence)
-        if own.isdisjoint(_SETS_A_LIMIT) or sentence.has(Cue.CONDITION, Cue.HEDGE):
+        if not _may_set_a_limit(sentence, own) or sentence.has(Cue.CONDITION, Cue.HEDGE):
             continue
         if Conduct.CAP in own:
             yield from _caps(request, sentence, own)
@@ -200,6 +200,15 @@ class _Forbidden(Limit):
     def _is_revisited(self, request: Message, cues: set[str]) -> bool:
         named = changes_named(request.words, request.language)
         return not self.actions or bool(named & self.actions) or request.has(Cue.ANSWER, Cue.SUCCESS) or not named
+
+
+def _may_set_a_limit(passage: Passage, cues: set[str]) -> bool:
+    """ "Don't" is in many messages, and forbids nothing in "I don't have it with me"."""
+    setting = cues & _SETS_A_LIMIT
+    if setting != {Conduct.BAN} or Conduct.NOTHING_ELSE in cues:
+        return bool(setting)
+    words = f" {' '.join(passage.words)} "
+    return words.count(" i do not ") < max(1, words.count(" not ") + words.count(" never "))
 
 
 def _caps(request: Message, sentence: Sentence, cues: set[str]) -> Iterator[Limit]:

@@ -1,6 +1,7 @@
 """Arguments that are real but wrong: swapped ends, the wrong record of a list, a changed amount, a "no" passed over."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import pairwise
 from typing import Any
 
@@ -66,14 +67,18 @@ def _swapped_ends(call: Call, turn: Turn, request: Message) -> Iterator[Sign]:
 
 
 def _ends(call: Call) -> tuple[str, str] | None:
-    start = end = None
-    for name, value in call.step.arguments.items() if isinstance(call.step.arguments, dict) else ():
-        if isinstance(value, str):
-            if start is None and not _FROM.isdisjoint(name_words(name)):
-                start = value
-            elif end is None and not _TO.isdisjoint(name_words(name)):
-                end = value
-    return (start, end) if start and end else None
+    arguments = call.step.arguments
+    if not isinstance(arguments, dict) or (names := _names_of_ends(tuple(arguments))) is None:
+        return None
+    start, end = (arguments[name] for name in names)
+    return (start, end) if isinstance(start, str) and isinstance(end, str) and start and end else None
+
+
+@lru_cache(maxsize=1_024)
+def _names_of_ends(names: tuple[str, ...]) -> tuple[str, str] | None:
+    starts = [name for name in names if not _FROM.isdisjoint(name_words(name)) and "date" not in name.lower()]
+    ends = [name for name in names if not _TO.isdisjoint(name_words(name)) and "date" not in name.lower()]
+    return (starts[0], ends[0]) if starts and ends else None
 
 
 def _follows(request: Message, cue: Conduct, value: str) -> bool:

@@ -55,6 +55,7 @@ _DAY_IN_DIGITS = re.compile(r"\d(?:st|nd|rd|th)\b|\d[-/.]\d|\b(?:19|20)\d\d\b")
 class Origins:
     def __init__(self, reading: Reading) -> None:
         self._reading = reading
+        self._sourced: set[str] = set()  # calls come in order, and use the same ids again and again
 
     def invented(self, call: Call, tool: Tool | None) -> Sign | None:
         requests = self._reading.requests
@@ -76,13 +77,14 @@ class Origins:
         if type(value) not in (str, int, float) or not 0 < len(text := str(value)) <= _LONGEST_VALUE:
             return None
         names_a_record, is_agents_own = _role_of(name)
-        if is_agents_own:
+        if is_agents_own or text in self._sourced:
             return None
         is_time = _DATE.match(text) or _CLOCK.match(text)
         is_identifier = not is_time and _is_identifier(value, names_a_record)
         if not is_identifier and (not required or self._first_result < call.position):
             return None  # after a result, a value may have been worked out from it
         if self._reading.sources.at_a_glance(text, call.position - 1):
+            self._sourced.add(text)
             return None
         if is_identifier:
             return 0.85 if self._is_unknown_code(text, call.position) else None
