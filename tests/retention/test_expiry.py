@@ -4,7 +4,9 @@ import pytest
 
 from misstep.operations import fixes, retention, suites
 from misstep.operations.runs import list_runs
+from misstep.operations.sessions import get_session
 from misstep.retention import expiry
+from misstep.wire.errors import MisstepError
 from tests.support.fixes import AGENT
 from tests.support.lines import chat_line
 
@@ -41,6 +43,21 @@ def test_a_fix_spares_its_runs_and_its_test_until_it_is_given_up(lender, call):
     call(fixes.dismiss_fix, id=fix.id)
     lender.wait(hours=1)
     assert kept(call, agent=AGENT) == kept(call, agent=AGENT, traffic="replay") == set()
+
+
+def test_a_report_goes_after_90_days_and_its_runs_stay(send, call, clock, settle):
+    [run_id] = send(chat_line("1", "Hi", "Hello"))
+    for days in (1, 88):
+        clock.advance(timedelta(days=days))
+        settle()
+    assert call(get_session, id=run_id).health_score == 100
+
+    clock.advance(timedelta(days=3))
+    settle()
+
+    with pytest.raises(MisstepError, match=r"retention|kept"):
+        call(get_session, id=run_id)
+    assert kept(call) == {"1"}
 
 
 @pytest.mark.sqlite_only

@@ -1,7 +1,7 @@
 """Deleting what is older than the installation keeps."""
 
 from collections.abc import Sequence
-from datetime import datetime, timedelta
+from datetime import timedelta
 
 import sqlalchemy as sa
 from pydantic import Field
@@ -10,6 +10,7 @@ from misstep.infra.installation import Installation
 from misstep.infra.jobs.backlog import Job, Task
 from misstep.infra.store.preferences import Preference
 from misstep.infra.store.transaction import Tx
+from misstep.monitor.health import retention as reports
 from misstep.repair.fixes import sparing
 from misstep.repair.suites import catalog as suites
 from misstep.runs.deleting import delete_runs
@@ -47,17 +48,25 @@ def _unpinned() -> sa.ColumnElement[bool]:
 
 
 def _expire(installation: Installation, _batch: Sequence[Task]) -> None:
-    """The period is read again for each batch, so lengthening it stops a sweep that has begun."""
-    while True:
-        with installation.write() as tx:
-            days = RETENTION.get(tx).run_days
-            if days is None or _expire_runs(tx, tx.now - timedelta(days=days)) < RUNS_AT_ONCE:
-                break
+    """The periods are read again for each batch, so lengthening one stops a sweep that has begun."""
+    for expire_some in (_expire_runs, _expire_reports):
+        deleted = RUNS_AT_ONCE
+        while deleted == RUNS_AT_ONCE:
+            with installation.write() as tx:
+                deleted = expire_some(tx, RETENTION.get(tx))
 
 
-def _expire_runs(tx: Tx, before: datetime) -> int:
-    oldest = REFS.where(runs.c.arrived_at < before, _unpinned()).order_by(runs.c.arrived_at).limit(RUNS_AT_ONCE)
-    return delete_runs(tx, as_refs(tx.all(oldest)))
+def _expire_runs(tx: Tx, retention: Retention) -> int:
+    if retention.run_days is None:
+        return 0
+    old = runs.c.arrived_at < tx.now - timedelta(days=retention.run_days)
+    return delete_runs(
+        tx, as_refs(tx.all(REFS.where(old, _unpinned()).order_by(runs.c.arrived_at).limit(RUNS_AT_ONCE)))
+    )
+
+
+def _expire_reports(tx: Tx, retention: Retention) -> int:
+    return reports.delete_older_than(tx, tx.now - timedelta(days=retention.report_days), RUNS_AT_ONCE)
 
 
 EXPIRE = Job(name="expire", run=_expire, every=timedelta(hours=1))

@@ -62,7 +62,6 @@ _PAGES: dict[type, Callable[[Any], str]] = {
     SessionReport: lambda report: links.session(report.agent, report.id),
     SessionSummary: lambda session: links.session(session.agent, session.id),
     Fix: lambda fix: links.fix(fix.id),
-    Suite: lambda suite: links.suite(suite.id),
 }
 
 # What only programs and pages use, and what another field says already.
