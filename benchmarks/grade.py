@@ -17,7 +17,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-MOST_TIMES_PARSING = 30
+MOST_TIMES_PARSING = 45  # with rules and a report
 MOST_GROWTH = 12  # for ten times the input
 MOST_MEMORY_GROWTH = 1.1  # for ten times the runs
 
