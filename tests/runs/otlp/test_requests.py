@@ -135,11 +135,12 @@ def test_invalid_utf8_in_protobuf_is_replaced():
         (b'{"resourceSpans": []}', Encoding.PROTOBUF, "application/json"),
         (b'{"resourceSpans": [', Encoding.JSON, "not JSON"),
         (b"[]", Encoding.JSON, "must be a JSON object"),
+        (b'{"resourceLogs": []}', Encoding.JSON, 'holds "resourceSpans"'),
         (b'{"resourceSpans": {}}', Encoding.JSON, '"resourceSpans" must be a list'),
         (b'{"resourceSpans": [{"resource": 3}]}', Encoding.JSON, '"resource" is malformed'),
         (b"[" * 100_000, Encoding.JSON, "nested too deeply"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_a_malformed_body_is_refused_with_its_cause(body, encoding, cause):
     with pytest.raises(InvalidInput, match=cause):

@@ -37,7 +37,10 @@ def decode_body(body: bytes, signal: Signal, encoding: Encoding) -> tuple[Any, l
 def decode_json(value: object, signal: Signal) -> tuple[Any, list[str]]:
     """As `decode_body`, for OTLP/JSON that is already parsed."""
     layout = LAYOUTS[signal]
-    if not isinstance(value, dict):
+    # Unknown fields are ignored, as the specification asks. A body of nothing else went to the wrong route.
+    if not isinstance(value, dict) or (
+        value and value.keys().isdisjoint((layout.resources, json_name(layout.resources)))
+    ):
         raise InvalidInput(f'The body must be a JSON object that holds "{json_name(layout.resources)}".')
     message, causes = layout.message(), []
     for resource_value in _objects(value, layout.resources):
