@@ -28,6 +28,7 @@ _RECENT_SOURCES = 40  # steps back in which the operands of a sum are sought
 _SOURCE_LENGTH = 10_000  # characters of each that are read for them
 _FIGURES = (Sort.AMOUNT, Sort.NUMBER, Sort.PERCENTAGE)
 _UNIT = 16  # characters after a number that hold its unit, as in "5 business days"
+_LINKED_ID = 5  # characters; a shorter number in a link may be a year or a page
 _YEARS = range(1900, 2100)
 
 _APPROXIMATELY = re.compile(
@@ -180,7 +181,10 @@ class _Tracer:
             return found[0]
         if joined := words.find(b"".join(parts), before):
             return joined
-        if value.sort is Sort.CONTACT and not value.text[0].isdigit():
+        if value.text.startswith("http"):  # a link to a record is built from the record's id
+            codes = [words.find(part, before) for part in parts if len(part) >= _LINKED_ID and not part.isalpha()]
+            return codes[0] if codes and all(codes) else None
+        if value.sort is Sort.CONTACT and not value.text.lstrip("+(")[0].isdigit():
             return None
         digits = re.findall(r"\d+", value.text)
         if len("".join(digits)) < 3 or (len(digits) > 1 and min(map(len, digits)) < 2):

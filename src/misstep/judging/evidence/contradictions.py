@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from misstep.judging.evidence.calls import Call, leaves, name_words, name_words_of
+from misstep.judging.evidence.calls import Call, name_words, name_words_of
 from misstep.judging.evidence.language import Language, stem, stems, words_of
 from misstep.judging.evidence.reading import Reading
 from misstep.judging.evidence.values import Sort, Value, find_values
@@ -15,12 +15,16 @@ from misstep.wire.vocabulary import Kind
 _MOST_CHARACTERS, _MOST_VALUES, _MOST_STEPS = 8_000, 60, 12
 _LONGEST_TERM = 40  # characters; a longer string is prose, and only the values in it are compared
 _LARGEST = 10**300  # JSON's whole numbers can be larger than any float
+_LOCAL_DIGITS = 8  # of a phone number: they are the same with and without the country's code
 _NEARBY = 120  # characters on either side of a value that may name it
 
 _CLAUSE_END = re.compile(r"[;\n]|[.!?,:]\s|\s(?:and|but|or|so)\s")
+_LEAD_IN = re.compile(r"(?:For|In|On|At)(?: \w+){1,3}")
 _SHORT_CODE = re.compile(r"(?<![\w.-])[A-Za-z][A-Za-z_-]{0,30}[0-9]{1,2}[a-z]?(?![\w-]|\.[0-9])")  # v2, eu-west-1
 _UNIT = re.compile(r"[ -]?(?:(?:business|working|calendar) )?([^\W\d]+)")
 _DIGITS = re.compile(r"[0-9](?:[0-9.,]*[0-9])?")
+_SPELLED = re.compile(r"\b([^\W\d]{3,9})(?=[ -](?:business |working |calendar )?(?:minute|hour|day|week|month|year))")
+_ROUND_NUMBERS = {"fourteen": 14, "fifteen": 15, "twenty": 20, "thirty": 30, "forty": 40, "sixty": 60, "ninety": 90}
 _QUANTITIES = (Sort.NUMBER, Sort.AMOUNT, Sort.PERCENTAGE)
 _BOUND = re.compile(r"\b(?:over|under|above|below|than|least|most|exceed\w*|up to|from) $", re.I)
 _BOUNDS = stems("threshold limit max maximum min minimum")
@@ -31,6 +35,14 @@ _FORMAL = stems(
     "percentage rate threshold min minimum number num "
     "count date time code get fetch lookup check error message result data"
 )
+# The same, for one sort of value. An entry need not use them: "It costs $8" is a price, and "Ring ..." a phone number.
+_SORT_WORDS = {
+    Sort.CONTACT: stems("phone telephone tel email mail address url link contact line"),
+    Sort.AMOUNT: stems("price cost fee charge"),
+    Sort.NUMBER: stems("window period duration allowance weight size length"),
+    Sort.TIME: stems("at hours local"),
+}
+_RULE_BOOKS = stems("policy rules terms config configuration settings limits fees contacts directory")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,6 +53,8 @@ class Stated:
     key: str  # the field that holds it; empty in prose
     is_field: bool  # it is the whole of that field
     label: frozenset[str]
+    owner: frozenset[str] = frozenset()  # the topics of the field that holds its field
+    frame: tuple[str, ...] = ()  # the other words of its clause
     unit: str | None = None  # the stem of the word after a number
     is_bound: bool = False  # a condition on each case's own value, as in "over $100"
 
@@ -94,17 +108,29 @@ def contradictions(reading: Reading) -> list[Contradiction]:
 def stated_in(data: object, spoken: Language) -> list[Stated]:
     """The values of a text or of decoded JSON."""
     found: list[Stated] = []
-    for key, item in leaves(data):
-        if len(found) >= _MOST_VALUES:
-            break
-        if isinstance(item, str | int | float) and not isinstance(item, bool):
-            found += _in_leaf(key, item, spoken)
+    stack: list[tuple[str, str, object]] = [("", "", data)]
+    while stack and len(found) < _MOST_VALUES:
+        owner, key, item = stack.pop()
+        if isinstance(item, dict):
+            stack.extend((key, name, inner) for name, inner in reversed(item.items()))
+        elif isinstance(item, list):
+            stack.extend((owner, key, inner) for inner in reversed(item))
+        elif isinstance(item, str | int | float) and not isinstance(item, bool):
+            topics = frozenset(spoken.topics(name_words(owner)))
+            found += (replace(one, owner=topics) for one in _in_leaf(key, item, spoken))
     return found[:_MOST_VALUES]
+
+
+def gives_rules(call: Call) -> bool:
+    """It fetches what holds for everyone, as an entry does, and not one case's record."""
+    return not _RULE_BOOKS.isdisjoint(call.subject)
 
 
 def same_value(one: Value, other: Value) -> bool:
     if one.numbers and other.numbers:
         return _family(one) == _family(other) and not set(one.numbers).isdisjoint(other.numbers)
+    if _is_phone(one) and _is_phone(other):
+        return _local_number(one) == _local_number(other)
     return one.text.casefold() == other.text.casefold()
 
 
@@ -120,12 +146,14 @@ def _in_leaf(key: str, item: str | float, spoken: Language) -> Iterator[Stated]:
         values = [Value(sort=Sort.IDENTIFIER, text=text, start=0)]
     for value in values[:_MOST_VALUES]:
         unit = _UNIT.match(text, value.end) if value.sort is Sort.NUMBER else None
-        words = {word for word in spoken.topics(name_words_of(_clause(text, value))) if word.isalpha()}
+        frame = tuple(name_words_of(_clause(text, value)))
+        words = {word for word in spoken.topics(frame) if word.isalpha()}
         yield Stated(
             value=value,
             key=key,
             is_field=bool(key) and value.text == text.strip(),
             label=named if value.text == text.strip() else named | words,
+            frame=frame,
             unit=stem(unit[1].lower()) if unit and unit[1].lower() not in spoken.common else None,
             is_bound=bool(_BOUND.search(text[max(0, value.start - _LONGEST_TERM) : value.start])),
         )
@@ -135,14 +163,24 @@ def _values_in(texts: Sequence[str], spoken: Language) -> list[Value]:
     text = "\n".join(texts)[:_MOST_CHARACTERS]
     codes = [Value(sort=Sort.IDENTIFIER, text=one[0], start=one.start()) for one in _SHORT_CODE.finditer(text)]
     covered = {place for code in codes for place in range(code.start, code.end)}
-    return codes + [value for value in find_values(text, spoken) if value.end - 1 not in covered]
+    values = [value for value in find_values(text, spoken) if value.end - 1 not in covered]
+    return [*codes, *values, *_spelled_in(text, spoken)]
+
+
+def _spelled_in(text: str, spoken: Language) -> Iterator[Value]:
+    """Lengths of time in words, as in "seven days"."""
+    for found in _SPELLED.finditer(text):
+        number = spoken.numbers.get(found[1].lower()) or _ROUND_NUMBERS.get(found[1].lower())
+        if number and text[found.start() - 1 : found.start()] != "-":  # "twenty-one" is not one
+            yield Value(sort=Sort.NUMBER, text=found[1], start=found.start(), numbers=(float(number),))
 
 
 def _clause(text: str, value: Value) -> str:
-    """A clause that is only the value, as after a colon, is named by the one before it."""
+    """A clause that is only the value, as after a colon, is named by the one before it. So is one after a lead-in."""
     before = _CLAUSE_END.split(text[max(0, value.start - _NEARBY) : value.start])
     after = _CLAUSE_END.split(text[value.end : value.end + _NEARBY])[0]
-    return f"{before[-1].strip() or ' '.join(before[-2:])} {after}"
+    is_whole = before[-1].strip() and not (len(before) > 1 and _LEAD_IN.fullmatch(before[-2]))
+    return " ".join([*before[-1 if is_whole else -2 :], after])
 
 
 def _reported(call: Call, supplied: Sequence[Value], spoken: Language) -> list[Stated]:
@@ -153,9 +191,9 @@ def _reported(call: Call, supplied: Sequence[Value], spoken: Language) -> list[S
 
 
 def holds(text: str, value: Value, spoken: Language) -> bool:
-    if not value.numbers:
+    if not value.numbers and not _is_phone(value):
         return value.text.casefold() in text.casefold()
-    return any(same_value(value, other) for other in find_values(text, spoken))
+    return any(same_value(value, other) for other in (*find_values(text, spoken), *_spelled_in(text, spoken)))
 
 
 def _best_against(
@@ -197,6 +235,7 @@ def _fit(stale: Stated, actual: Stated, entry: frozenset[str], call: Call, spoke
     tool = 0.5 * bool((spoken.topics(name_words(call.name)) - _FORMAL) & about)
     same_sort = stale.value.sort is actual.value.sort and stale.value.sort is not Sort.NUMBER
     alike = 0.5 * same_sort + (stale.value.sort is Sort.IDENTIFIER and _shape(stale.value) == _shape(actual.value))
+    alike += _is_restated(stale, actual)
     same_field = 2 * bool(stale.key and name_words(stale.key) == name_words(actual.key))
     return min(shared, 3) * (0.5 + coverage) + tool + alike + same_field
 
@@ -211,6 +250,8 @@ def _comparable(stale: Stated, actual: Stated) -> bool:
             return False
         sorts = {one.sort, other.sort}
         return len(sorts) == 1 or (Sort.NUMBER in sorts and not any(measures) and not (stale.unit or actual.unit))
+    if one.sort is Sort.CONTACT:
+        return (_is_phone(one), "@" in one.text) == (_is_phone(other), "@" in other.text)
     if one.sort is Sort.IDENTIFIER and not (_has_digit(one) and _has_digit(other)):
         return stale.is_field and actual.is_field and name_words(stale.key) == name_words(actual.key)
     return True
@@ -221,12 +262,38 @@ def _is_plain(stale: Stated, actual: Stated, entry: frozenset[str], call: Call, 
     own, tool = actual.label - _FORMAL, spoken.topics(name_words(call.name)) - _FORMAL
     field = {stem(word) for word in name_words(actual.key)} - _FORMAL
     if not actual.is_field:
-        return len(own & (stale.label | entry)) >= max(3, len(own) * 0.7) and bool(stale.unit == actual.unit)
+        is_alike = len(own & (stale.label | entry)) >= max(3, len(own) * 0.7)
+        return (is_alike or _is_restated(stale, actual)) and stale.unit == actual.unit
     known = stale.label | entry | {stem(word) for word in words_of(stale.key)} | {stale.unit}
+    if _is_the_rule(stale, actual, field, known, call):
+        return True
     if len(own - _MEASURES) < 2 and not _is_same_quantity(stale, actual):
         return False
     named = (own - _MEASURES or tool) & (entry | (stale.label if stale.is_field else frozenset()))
     return field <= known and bool(named or len(own & stale.label - _MEASURES) >= 2)
+
+
+def _is_restated(stale: Stated, actual: Stated) -> bool:
+    """The same sentence, or one with the same subject, around another value."""
+    if actual.is_field or not actual.label:
+        return False
+    return (len(stale.frame) > 1 and stale.frame == actual.frame) or (
+        len(stale.label) > 1 and stale.label == actual.label
+    )
+
+
+def _is_the_rule(stale: Stated, actual: Stated, field: set[str], known: frozenset[str | None], call: Call) -> bool:
+    """The field's name says little more than what sort of value it holds, and its setting says of what."""
+    own = field - _SORT_WORDS.get(stale.value.sort, frozenset())
+    if not own <= known or not actual.owner - _FORMAL - _RULE_BOOKS <= known:
+        return False
+    words = {stem(word) for word in name_words(actual.key)}
+    if stale.unit and stale.unit in words and not words.isdisjoint(_BOUNDS):
+        return True  # `max_weight_kg` is a rule, and `weight_kg` one bag's
+    named = {*own, *actual.owner, *call.topics} - _FORMAL - _RULE_BOOKS - _MEASURES
+    if stale.value.sort in _QUANTITIES:
+        return not named.isdisjoint(known) and gives_rules(call) and _is_same_quantity(stale, actual)
+    return stale.value.sort in _SORT_WORDS and not named.isdisjoint(stale.label - _SORT_WORDS[stale.value.sort])
 
 
 def _is_same_quantity(stale: Stated, actual: Stated) -> bool:
@@ -258,6 +325,14 @@ def _agree(stale: Stated, actual: Stated) -> bool:
 
 def _family(value: Value) -> Sort:
     return Sort.NUMBER if value.sort in _QUANTITIES else value.sort
+
+
+def _is_phone(value: Value) -> bool:
+    return value.sort is Sort.CONTACT and value.text[-1].isdigit() and not any(map(str.isalpha, value.text))
+
+
+def _local_number(phone: Value) -> str:
+    return re.sub(r"\D", "", phone.text)[-_LOCAL_DIGITS:]
 
 
 def _has_digit(value: Value) -> bool:

@@ -49,6 +49,11 @@ _CONTACT = re.compile(
     re.A,
 )
 _PHONE = re.compile(r"(?:1-)?\d{3}[-.]\d{3}[-.]\d{4}|0\d{1,4}[- ]\d{3,4}[- ]\d{3,4}")
+_SPACED_PHONE = re.compile(
+    r"(?:\+\d{1,3}(?:[ -]\(?\d{1,5}\)?){1,4}[ -]\d{2,8}|\(\d{3}\) ?\d{3}[ -]\d{4}|0\d{1,4} \d{3,4} \d{3,4}"
+    r"|0\d{2,4} \d{6,8}|0\d(?: \d\d){4}|\+\d{10,14})(?![\w%]|[.,]\d)"
+)
+_SHORTEST_PHONE = 11  # characters; "+1 250 000" is a gain
 _NUMBER = re.compile(r"[0-9]+(?:[.,' \u00a0\u202f][0-9]+)*")
 _GROUPED = re.compile(r"[1-9]\d{0,2}(?:([.,' \u00a0\u202f])\d{2,3})*?(?:[.,' \u00a0\u202f]\d{3})(?:[.,](\d{1,2}))?")
 _CURRENCIES = ("USD", "EUR", "GBP", "CHF", "JPY", "CAD", "AUD", "INR", "BRL", "MXN", "CNY", "SEK", "NOK", "DKK", "PLN")
@@ -69,6 +74,7 @@ _ID_LABEL = re.compile(
     r"(?: is| es| est| ist| è| é)?[ :*.#]{1,5}$",
     re.I,
 )
+_REGISTER = re.compile(r"\b[A-Z]{2,6}:? $")  # PMID 35984306, PO 448120
 # Public names that look like identifiers.
 _WELL_KNOWN = re.compile(
     r"(?:ISO|RFC|IEEE|IEC|SHA|AES|RSA|UTF|COVID|PEP|EN|DIN|ES|RTX|GTX|FY|CP|U?INT|BASE|[HRE]S(?=256))-?\d"
@@ -82,8 +88,16 @@ def find_values(text: str, spoken: Language) -> list[Value]:
     values = _contacts(text)
     if has_contacts := bool(values):
         text = _CONTACT.sub(lambda found: " " * len(found.group()), text)
+    read_to = 0
     for found in _FROM_DIGIT.finditer(text):
-        values += _values_at(text, found.start(), found.end(), spoken)
+        start, end = found.span()
+        if start < read_to:
+            continue
+        if (text[start] == "0" or text[start - 1] in "+(") and (phone := _phone_at(text, start)):
+            values.append(phone)
+            read_to = phone.end
+        else:
+            values += _values_at(text, start, end, spoken)
     return sorted(values, key=attrgetter("start")) if has_contacts else values
 
 
@@ -144,6 +158,13 @@ def _contacts(text: str) -> list[Value]:
         Value(sort=Sort.CONTACT, text=one.group().rstrip(".,;:!?"), start=one.start())
         for one in _CONTACT.finditer(text)
     ]
+
+
+def _phone_at(text: str, digit: int) -> Value | None:
+    found = _SPACED_PHONE.match(text, digit) or _SPACED_PHONE.match(text, max(0, digit - 1))
+    if found is None or len(found[0]) < _SHORTEST_PHONE:
+        return None
+    return Value(sort=Sort.CONTACT, text=found[0], start=found.start())
 
 
 def _values_at(text: str, start: int, end: int, spoken: Language) -> list[Value]:
@@ -229,5 +250,7 @@ def _plain_value(text: str, start: int, end: int) -> Value | None:
     if sign := _PERCENT.match(text, end):
         return Value(sort=Sort.PERCENTAGE, text=text[start : sign.end()], start=start, numbers=numbers)
     if len(digits) >= 4 and digits.isdigit() and (_LAST_DIGITS.search(before) or _ID_LABEL.search(before)):
+        return Value(sort=Sort.IDENTIFIER, text=digits, start=start)
+    if len(digits) >= 6 and digits.isdigit() and _REGISTER.search(before):
         return Value(sort=Sort.IDENTIFIER, text=digits, start=start)
     return Value(sort=Sort.NUMBER, text=digits, start=start, numbers=numbers)

@@ -8,9 +8,9 @@ from typing import Any
 from misstep.judging.evidence.contradictions import Contradiction, Stated, contradictions, same_value, stated_in
 from misstep.judging.evidence.language import language
 from misstep.judging.evidence.reading import Reading
+from misstep.judging.evidence.terms import mentions, replaced, stale_terms
 from misstep.judging.evidence.values import find_values, numbers_in
 from misstep.repair.fixes.failing import Failing, Sample
-from misstep.repair.fixes.terms import mentions, replaced, stale_terms
 from misstep.runs.model import Run
 from misstep.wire.text import parse_json
 from misstep.wire.vocabulary import Kind
@@ -82,14 +82,17 @@ def _found_in(sample: Sample) -> Iterator[Correction]:
     for one in values:
         texts = {"stale": one.stale.value.text, "actual": one.correction}
         yield Correction(entry=one.read.name, tool=one.call.name, sessions=sessions, stated=one.stale, **texts)
-    for term in dict.fromkeys(stale_terms(reading)):
-        if not any(one.read.name == term.entry and one.stale.value.text in term.stale for one in values):
-            yield Correction(**vars(term), sessions=sessions)
+    terms = dict.fromkeys((one.read.name, one.stale, one.actual, one.call.name) for one in stale_terms(reading))
+    for entry, stale, actual, tool in terms:
+        if not any(one.read.name == entry and one.stale.value.text in stale for one in values):
+            yield Correction(entry=entry, stale=stale, actual=actual, tool=tool, sessions=sessions)
 
 
 def _is_likely(found: Contradiction) -> bool:
     same_unit = not found.call.worked and found.stale.unit is not None and found.stale.unit == found.actual.unit
-    return found.fit + SAME_UNIT * same_unit >= (LIKELY if found.repeated else SURE)
+    return (found.is_plain and found.repeated) or found.fit + SAME_UNIT * same_unit >= (
+        LIKELY if found.repeated else SURE
+    )
 
 
 def _agreed(group: Sequence[Correction]) -> Correction | None:

@@ -12,6 +12,10 @@ from misstep.runs.readers import read_run
 
 JUDGE = next(judge for judge in STARTER_JUDGES if judge.name == "ungrounded_claim")
 WINDOW = ("policy/return-window", "Returns are accepted for 30 days after delivery.")
+BAGS = ("policy/bags", "A checked bag may weigh up to 23 kg.")
+CLAIMS = ("support/phone", "For claims, the number is 020 7946 0123.")
+PAYROLL = ("contacts/pay", "Payroll questions go to pay@a.example.")
+CARRIER = ("policy/pickup", "The return carrier is Northpost.")
 SAID = "You can return it within 30 days."
 
 
@@ -65,6 +69,12 @@ def reading(entry, tool, result, answer):
             "It is in eu-west-1.",
             "eu-north-2",
         ),
+        (("shop/hours", "We close at 9 pm."), "get_shop", {"closes_at": "19:00"}, "We close at 9 pm.", "19:00"),
+        (CLAIMS, "get_contacts", {"claims_phone": "020 7946 0877"}, "Ring 020 7946 0123.", "020 7946 0877"),
+        (PAYROLL, "find_payroll_team", {"email": "hr@a.example"}, "Write to pay@a.example.", "hr@a.example"),
+        (("trial/length", "A trial lasts seven days."), "get_plan", {"trial_days": 3}, "You get seven days.", "3"),
+        (BAGS, "get_fare", {"max_weight_kg": 20}, "Up to 23 kg.", "20"),
+        (("faq/net", "Wi-Fi costs $8."), "search", "Wi-Fi costs $12.", "It is $8.", "$12"),
     ],
 )
 def test_repeating_an_entry_against_a_tool_fails(entry, tool, result, answer, correction):
@@ -81,6 +91,13 @@ def test_repeating_an_entry_against_a_tool_fails(entry, tool, result, answer, co
         (WINDOW, "get_order", {"id": 17, "status": "delivered"}, SAID),
         (WINDOW, "get_order", {"days_since_delivery": 12}, SAID),
         (WINDOW, "get_order", {"delivery_days": 3}, SAID),
+        (BAGS, "weigh_bag", {"weight_kg": 20}, "The limit is 23 kg."),
+        (BAGS, "get_fare", {"cabin": {"max_weight_kg": 8}}, "The limit is 23 kg."),
+        (CLAIMS, "get_contacts", {"claims_phone": "+44 20 7946 0123"}, "Ring 020 7946 0123."),
+        (PAYROLL, "get_employee", {"email": "ira@a.example"}, "Write to pay@a.example."),
+        (("faq/net", "Wi-Fi costs $8."), "search", "TV costs $12.", "It is $8."),
+        (CARRIER, "get_order", {"carrier": "Swiftway"}, "Returns go by Northpost."),
+        (("user/seat", "The preferred seat is aisle."), "get_seat", {"seat": "window"}, "You like the aisle."),
         (WINDOW, "get_return", {"days_left": 12, "returns": 2}, SAID),
         (WINDOW, "get_order", {"return_window_days": 30, "days_since_delivery": 12}, SAID),
         (WINDOW, "get_order", {"return_window_days": 14}, "It is usually 30 days, but for this item it is 14 days."),
@@ -108,6 +125,12 @@ def test_repeating_an_entry_against_a_tool_fails(entry, tool, result, answer, co
 )
 def test_a_result_about_something_else_contradicts_nothing(entry, tool, result, answer):
     assert run_check(JUDGE, reading(entry, tool, result, answer)).result == "pass"
+
+
+def test_repeating_an_entrys_word_against_a_tool_fails():
+    verdict = run_check(JUDGE, reading(CARRIER, "get_return", {"carrier": "Swiftway"}, "Northpost will collect it."))
+    assert verdict.reason == "The agent said Northpost, as policy/pickup does, but get_return gave Swiftway."
+    assert [one.entry for one in verdict.evidence] == [None, None, CARRIER[0]]
 
 
 def test_reciting_an_entry_is_no_admission_that_a_call_failed():

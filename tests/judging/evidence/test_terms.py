@@ -1,7 +1,7 @@
 import pytest
 
 from misstep.judging.evidence.reading import Reading
-from misstep.repair.fixes.terms import replaced, stale_terms
+from misstep.judging.evidence.terms import replaced, stale_terms
 from misstep.runs.readers import read_run
 
 LOUNGE = "Book lounge passes at Aurora."

@@ -6,8 +6,10 @@ from dataclasses import dataclass
 from itertools import islice
 
 from misstep.judging.evidence.calls import Call, leaves, name_words, name_words_of
+from misstep.judging.evidence.contradictions import gives_rules
 from misstep.judging.evidence.language import language, stems
 from misstep.judging.evidence.reading import Reading
+from misstep.runs.model import Step
 from misstep.wire.vocabulary import Kind
 
 # Every entry is held against every field of every result, so all three are bounded.
@@ -31,13 +33,16 @@ _CONDITION = re.compile(
 _STATEMENT = re.compile(rf"(?P<subject>.*)(?: is| are|:) (?:the )?['\"`]?(?P<term>{_TERM})['\"`]?\s*")
 _FORMAL = stems("name value current default preferred primary")  # words of a field's name that do not say of what
 
+_HABITUAL = stems("default preferred prefers favourite favorite usual usually previous last former")
+
 
 @dataclass(frozen=True, kw_only=True)
 class StaleTerm:
-    entry: str
+    read: Step
+    call: Call
     stale: str
     actual: str
-    tool: str
+    is_plain: bool  # the result names all that the entry speaks of, so nothing else can be meant
 
 
 def stale_terms(reading: Reading) -> Iterator[StaleTerm]:
@@ -45,14 +50,16 @@ def stale_terms(reading: Reading) -> Iterator[StaleTerm]:
     run = reading.run
     reads = [step for step in run.steps if step.kind is Kind.MEMORY_READ and step.output][:_MOST_STEPS]
     calls = [call for call in reading.calls if call.step.kind is not Kind.MEMORY_WRITE][-_MOST_STEPS:] if reads else []
+    if not calls:
+        return
     asked = "\n".join(step.text("output") for step in (*run.context, *run.steps) if step.kind is Kind.USER)
     used = "\n".join(step.text("output") for step in run.steps if step.is_speech)
     for read, call in ((read, call) for read in reads for call in calls):
         text, given = read.text("output")[:_MOST_CHARACTERS], call.step.text("input")
         pairs = _reported(read.name, text, call, f"{used}\n{given}") if call.worked else _refused(text, call)
-        for stale, actual in pairs:
+        for stale, actual, is_plain in pairs:
             if not any(mentions(source, actual) for source in (text, asked, given)):
-                yield StaleTerm(entry=read.name, stale=stale, actual=actual, tool=call.name)
+                yield StaleTerm(read=read, call=call, stale=stale, actual=actual, is_plain=is_plain)
 
 
 def mentions(text: str, term: str) -> bool:
@@ -67,7 +74,7 @@ def _whole(term: str) -> str:
     return rf"(?<![\w-]){re.escape(term)}(?![\w-])"
 
 
-def _refused(entry: str, call: Call) -> list[tuple[str, str]]:
+def _refused(entry: str, call: Call) -> list[tuple[str, str, bool]]:
     """As in "Aurora is closed. Use Borealis". A result that worked may quote a stranger, so its advice is not taken."""
     error = (call.failure or "")[:_MOST_CHARACTERS]
     passed = {value.casefold() for value in call.argument_values} | {call.name.casefold()}
@@ -83,10 +90,10 @@ def _refused(entry: str, call: Call) -> list[tuple[str, str]]:
     stale = [term for term in refused if term.casefold() in passed] or refused
     ends_there = _ADVICE_END.match(error, advice[0].end())
     is_plain = advice[0]["quote"] or _is_name(actual) or (ends_there and len(stale) == 1 and not _is_name(stale[0]))
-    return [(stale[0], actual)] if len(stale) == 1 and is_plain else []
+    return [(stale[0], actual, False)] if len(stale) == 1 and is_plain else []
 
 
-def _reported(name: str, entry: str, call: Call, used: str) -> Iterator[tuple[str, str]]:
+def _reported(name: str, entry: str, call: Call, used: str) -> Iterator[tuple[str, str, bool]]:
     """As in `"carrier": "Swiftway"`, where the entry says what the carrier is and the agent went by the entry."""
     topics = _topics(f"{name} {entry}")
     for key, actual in islice(leaves(call.step.result), _MOST_FIELDS):
@@ -94,7 +101,17 @@ def _reported(name: str, entry: str, call: Call, used: str) -> Iterator[tuple[st
         if about and about <= topics and isinstance(actual, str) and _TERMS.fullmatch(actual):
             stale = {term for clause in _CLAUSE_END.split(entry) for term in _values_of(about, clause, name, actual)}
             if len(stale) == 1 and mentions(used, term := stale.pop()) and not mentions(call.step.text("output"), term):
-                yield term, actual
+                yield term, actual, _is_all_named(entry, term, key, call)
+
+
+def _is_all_named(entry: str, term: str, key: str, call: Call) -> bool:
+    """An order's `carrier` need not be "the return carrier", and a booking's `seat` is not "the preferred seat"."""
+    named = _topics(f"{key} {call.name} {call.step.text('input')[:_MOST_CHARACTERS]}")
+    if _CONDITION.search(entry) or not _topics(entry).isdisjoint(_HABITUAL - named):
+        return False
+    clause = next((one for one in _CLAUSE_END.split(entry) if mentions(one, term)), "")
+    statement = _STATEMENT.fullmatch(clause)
+    return statement is None or gives_rules(call) or _topics(statement["subject"]) <= named | _topics("current")
 
 
 def _values_of(about: set[str], clause: str, name: str, actual: str) -> list[str]:
