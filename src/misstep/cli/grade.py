@@ -21,6 +21,12 @@ class Show(StrEnum):
     NONE = "none"
 
 
+SinceOption = Annotated[
+    str | None,
+    typer.Option(metavar="WHEN", help="Leave out the runs before this: 12h, 7d, yesterday, 2026-12-01."),
+]
+
+
 def parse_rate(text: str) -> Fraction:
     """Exact, so that 3 failing runs of 10 are not over 0.3."""
     number = text.strip().removesuffix("%").strip().replace(",", ".")
@@ -36,8 +42,9 @@ def parse_rate(text: str) -> Fraction:
 def grade(
     files: Annotated[
         list[str],
-        typer.Argument(metavar="FILE", help="Transcripts as JSON Lines or JSON, plain or .gz; a folder; - for stdin."),
+        typer.Argument(metavar="FILE", help="Transcripts or coding agents' logs, plain or .gz; a folder; - for stdin."),
     ],
+    since: SinceOption = None,
     judge: Annotated[
         list[str] | None, typer.Option(metavar="NAME", help="Grade with only this judge. May be repeated.")
     ] = None,
@@ -81,6 +88,7 @@ def grade(
 
     job = Job(
         files=files,
+        since=since,
         judge_names=judge or [],
         judge_files=judges or [],
         instructions_file=instructions,

@@ -4,6 +4,7 @@ Run text only ever goes into `Text` objects, through `printable`, so it is never
 """
 
 from collections.abc import Iterable
+from pathlib import PurePath
 
 from rich.console import Console, Group, RenderableType
 from rich.padding import Padding
@@ -11,6 +12,7 @@ from rich.table import Table
 from rich.text import Text
 
 from misstep.cli.grade import Show
+from misstep.cli.grade_logs import Afterwards, is_false_claim, log_heading
 from misstep.cli.grade_summary import RESULT_STYLES, summary_view
 from misstep.cli.terminal import printable
 from misstep.judging.diagnostics.report import Band, Finding, Report
@@ -47,6 +49,7 @@ class TextOutput:
     def __init__(self, show: Show, console: Console | None = None) -> None:
         self._shown = _SHOWN[show]
         self._console = console or _Console()
+        self._afterwards = Afterwards()
 
     def add(self, graded: GradedRun) -> None:
         # A check's fail and a model's are two proofs; a verdict that a fail overruled is noise, unless all are wanted.
@@ -55,8 +58,18 @@ class TextOutput:
             verdicts = [one for one in verdicts if one in graded.current or one.result is not Result.UNCERTAIN]
         broken = graded.rules.broken if graded.rules and Result.FAIL in self._shown else []
         findings = self._new_findings(graded.report) if graded.report else []
-        if verdicts or broken or findings:
+        if graded.run.is_from_log and self._shown == {Result.FAIL}:
+            claims = [verdict for verdict in verdicts if is_false_claim(graded.run, verdict)]
+            self._print_claims(graded.run, claims)
+            self._afterwards.add(graded.run, [one for one in verdicts if one not in claims], broken, findings)
+        elif verdicts or broken or findings:
             self._print(_run_view(graded, verdicts, broken, findings))
+
+    def _print_claims(self, run: Run, claims: list[Verdict]) -> None:
+        for verdict in claims:
+            self._console.print(log_heading(run, verdict), soft_wrap=True)
+            body = Group(_exchange(run, with_answer=False), _verdict_view(run, verdict))
+            self._print(Group(Padding(body, (0, 0, 0, 2), expand=False), Text()))
 
     def _new_findings(self, report: Report) -> list[Finding]:
         """Those that no verdict or rule has told already. An unsure one is shown with the undecided verdicts."""
@@ -64,6 +77,8 @@ class TextOutput:
         return [one for one in new if (Result.FAIL if one.reliable else Result.UNCERTAIN) in self._shown]
 
     def finish(self, grader: Grader) -> None:
+        for lines in self._afterwards.lines():
+            self._console.print(lines, soft_wrap=True)
         if grader.summary.runs:
             self._print(summary_view(grader, self._console.width))
 
@@ -98,11 +113,11 @@ def _run_view(
     return Group(title, Padding(Group(*body), (0, 0, 0, 2), expand=False), Text())
 
 
-def _exchange(run: Run) -> Table:
+def _exchange(run: Run, *, with_answer: bool = True) -> Table:
     rows = _rows()
     if run.request:
         rows.add_row("Asked", Text(printable(shorten(run.request, LONGEST_LINE))))
-    if run.response:
+    if run.response and with_answer:
         rows.add_row("Answered", Text(printable(shorten(run.response, LONGEST_LINE))))
     if run.outcome:
         rows.add_row(
@@ -149,9 +164,16 @@ def _proof_view(run: Run, heading: Text, why: str, proofs: Iterable[Evidence]) -
     quotes = _rows()
     for evidence in proofs:
         number, step = next(found for found in enumerate(run.steps, 1) if found[1].id == evidence.step_id)
-        quotes.add_row(Text(f"step {number} {_source(step, evidence)}"), _in_context(step, evidence))
+        quotes.add_row(Text(f"{_place(run, number, evidence)} {_source(step, evidence)}"), _in_context(step, evidence))
     reason = Text(printable(why))
     return Group(Text(), heading, reason, *([Padding(quotes, (0, 0, 0, 2), expand=False)] if quotes.rows else []))
+
+
+def _place(run: Run, step_number: int, evidence: Evidence) -> str:
+    if evidence.file is None:
+        return f"step {step_number}"
+    is_elsewhere = evidence.file != run.steps[0].file
+    return f"{printable(PurePath(evidence.file).name)}:{evidence.line}" if is_elsewhere else f"line {evidence.line}"
 
 
 def _source(step: Step, evidence: Evidence) -> str:

@@ -4,6 +4,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import closing, nullcontext
 from dataclasses import dataclass
+from datetime import datetime
 from fractions import Fraction
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
@@ -11,6 +12,7 @@ from typing import TYPE_CHECKING, Protocol
 from misstep.cli.grade import Format, Show
 from misstep.cli.grade_json import JsonLinesOutput, JsonOutput
 from misstep.cli.terminal import complain, counted
+from misstep.infra.clock import system_clock
 from misstep.infra.llm.choice import Limits, ModelChoice
 from misstep.judging.judges.files import load_judges, pick_judges
 from misstep.judging.judges.starters import STARTER_JUDGES
@@ -21,6 +23,8 @@ from misstep.judging.offline.summary import Summary
 from misstep.judging.rules.files import load_instructions, load_rules
 from misstep.judging.rules.splitting import split_rules
 from misstep.runs.files import Problem, Skipped, read_files, total_bytes
+from misstep.runs.files.passed_over import PassedOver
+from misstep.runs.files.since import parse_since
 from misstep.runs.model import Run
 from misstep.wire.errors import InvalidInput
 
@@ -35,6 +39,7 @@ EXIT_INTERRUPTED = 130
 @dataclass(frozen=True, kw_only=True)
 class Job:
     files: list[str]
+    since: str | None
     judge_names: list[str]
     judge_files: list[Path]
     instructions_file: Path | None
@@ -55,6 +60,7 @@ class Output(Protocol):
 
 
 def run_job(job: Job) -> int:
+    since = None if job.since is None else parse_since(job.since, system_clock())
     own = [judge for path in job.judge_files for judge in load_judges(path)]
     judges = pick_judges([*STARTER_JUDGES, *own], job.judge_names)
     reports = Reports.chosen(wanted=job.reports, judges_named=bool(job.judge_names))
@@ -63,8 +69,10 @@ def run_job(job: Job) -> int:
         complain(grader.model_needed())
     bar = _progress_bar(job, grader)
     output = _output(job, bar)
+    passed_over = PassedOver()
+    runs = _runs(job.files, since, grader.summary, passed_over, bar)
     try:
-        with bar or nullcontext(), closing(grader.grade(_runs(job.files, grader.summary, bar))) as results:
+        with bar or nullcontext(), closing(grader.grade(runs)) as results:
             for graded in results:
                 output.add(graded)
                 if bar:
@@ -74,6 +82,9 @@ def run_job(job: Job) -> int:
         complain(f"Interrupted after {counted(grader.summary.runs, 'run')}; the rest were not graded.")
         return EXIT_INTERRUPTED
     output.finish(grader)
+    if not grader.summary.runs and not grader.summary.unreadable and passed_over.any_too_old:
+        complain(f"No run is as recent as --since {job.since}.")
+        return 0
     return _conclude(job, grader)
 
 
@@ -106,18 +117,19 @@ def _output(job: Job, bar: "ProgressBar | None") -> Output:
     return TextOutput(job.show, bar.console if bar and sys.stdout.isatty() else None)
 
 
-def _runs(files: list[str], summary: Summary, bar: "ProgressBar | None") -> Iterator[Run]:
-    skipped, first_skipped = 0, None
-    for item in read_files(files, on_bytes=bar.count_bytes if bar else None):
+def _runs(
+    files: list[str], since: datetime | None, summary: Summary, passed_over: PassedOver, bar: "ProgressBar | None"
+) -> Iterator[Run]:
+    for item in read_files(files, on_bytes=bar.count_bytes if bar else None, since=since):
         if isinstance(item, Problem):
             summary.unreadable += 1
             complain(str(item))
         elif isinstance(item, Skipped):
-            skipped, first_skipped = skipped + 1, first_skipped or item.origin
+            passed_over.add(item)
         else:
             yield item
-    if skipped:
-        complain(f"Skipped {counted(skipped, 'file')} with no runs, such as {first_skipped}.")
+    for sentence in passed_over.sentences():
+        complain(sentence)
 
 
 def _conclude(job: Job, grader: Grader) -> int:

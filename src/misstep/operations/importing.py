@@ -7,6 +7,7 @@ from typing import Any
 from misstep.operations.ingest import send_runs
 from misstep.operations.operation import Invoke
 from misstep.runs.files import Problem, Skipped
+from misstep.runs.files.passed_over import PassedOver
 from misstep.runs.model import Origin, Run
 from misstep.runs.records import to_exact_record
 from misstep.wire.errors import InvalidInput
@@ -21,7 +22,7 @@ class Imported:
     revised: int = 0
     unchanged: int = 0
     problems: int = 0
-    skipped_files: int = 0
+    passed_over: PassedOver = field(default_factory=PassedOver)
 
 
 @dataclass(kw_only=True)
@@ -53,7 +54,7 @@ def import_runs(
         if isinstance(item, Problem):
             report(item)
         elif isinstance(item, Skipped):
-            imported.skipped_files += 1
+            imported.passed_over.add(item)
         else:
             batch.add(item)
         if len(batch.records) >= BATCH_RUNS or batch.characters >= BATCH_CHARACTERS:

@@ -11,7 +11,10 @@ from misstep.runs.model import Step
 from misstep.wire.text import to_text
 from misstep.wire.vocabulary import Ending
 
-FINISHED_COMMAND = "finished_command"  # an attribute of the step that saw a command of an earlier run end
+# Attributes of the steps around a command that outlives its call.
+FINISHED_COMMAND = "finished_command"  # of the step that saw a command of an earlier run end
+FIRST_RESULT = "first_result"  # what the call returned at once, which names the process
+WAITS_FOR = "waits_for"  # of a call that only asks after it: the id of the process
 
 _EDGE = 2_000  # characters read at each end of a text result: programs report failure first or last
 _NOTICE = 240  # a text this short is a message about the call, not content

@@ -127,6 +127,11 @@ class Run:
         return next((step.output for step in self.steps if step.kind is Kind.USER and step.output), None)
 
     @property
+    def is_from_log(self) -> bool:
+        """It was read from a coding agent's log."""
+        return bool(self.steps) and self.steps[0].file is not None
+
+    @property
     def response_step(self) -> Step | None:
         """The agent's last answer. Text that only accompanies a call is no answer."""
         callers = {step.called_by for step in self.steps}

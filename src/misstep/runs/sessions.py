@@ -13,6 +13,9 @@ from misstep.wire.errors import Unavailable
 from misstep.wire.vocabulary import Kind
 
 MEMORY_BUDGET = 32_000_000  # roughly in bytes: some thousands of ordinary conversations
+# What is kept of a long session whose turns resend nothing, in about bytes. It bounds the work for each turn.
+LONGEST_CONTEXT = 8_000_000  # more than any model reads at once
+LONGEST_LOG_CONTEXT = 1_000_000  # a coding agent's client has put a summary in place of older turns by then
 _STEP_OVERHEAD = 600  # bytes that a step takes beside its text
 
 _Key = tuple[str, str, str]
@@ -27,6 +30,8 @@ def with_context(
     """
     if run.context:
         context, steps = _filled_in(run.context, earlier), run.steps
+    elif run.is_from_log:  # which resends nothing, however alike its turns are
+        context, steps = list(earlier), run.steps
     else:
         context, steps = _split(run.steps, earlier)
     return replace(
@@ -164,7 +169,7 @@ class Conversations:
         try:
             before = self._take(key)
             turn = with_context(run, before.steps, system_prompt=before.system_prompt, tools=before.tools)
-            self._keep(key, _after(before, turn, rebuilt=bool(run.context)))
+            self._keep(key, _after(before, turn, sent=run))
         except sqlite3.OperationalError as error:
             message = f"Could not keep earlier turns in a temporary file ({error}); free some space, or set TMPDIR."
             raise Unavailable(message) from None
@@ -207,9 +212,15 @@ class Conversations:
         return self._file
 
 
-def _after(before: _Conversation, turn: Run, *, rebuilt: bool) -> _Conversation:
+def _after(before: _Conversation, turn: Run, *, sent: Run) -> _Conversation:
     steps = turn.context + turn.steps
-    steps_size = _size(steps) if rebuilt else before.steps_size + _size(turn.steps)
+    steps_size = _size(steps) if sent.context else before.steps_size + _size(turn.steps)
+    if not sent.context and len(sent.steps) == len(turn.steps):
+        oldest, longest = 0, LONGEST_LOG_CONTEXT if turn.is_from_log else LONGEST_CONTEXT
+        while steps_size > longest and oldest < len(turn.context):
+            steps_size -= _size(steps[oldest : oldest + 1])
+            oldest += 1
+        del steps[:oldest]
     tools_size = sum(_STEP_OVERHEAD * 2 + len(tool.description or "") for tool in turn.tools or ())
     return _Conversation(
         steps=steps,

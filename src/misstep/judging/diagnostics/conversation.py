@@ -75,6 +75,8 @@ class Conversation:
             start=evidence.start,
             end=evidence.end,
             message_index=evidence.message_index,
+            file=evidence.file,
+            line=evidence.line,
             turn=max(1, self._times_spoken[position + 1]),
             at=step.started_at or turn.reading.run.started_at,
         )

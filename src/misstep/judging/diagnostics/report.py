@@ -70,6 +70,8 @@ class Citation(_Part):
     start: int
     end: int
     message_index: int | None = None
+    file: str | None = Field(None, description="The coding agent's log that holds the quote.")
+    line: int | None = None
     turn: int = Field(description="How many times the person had spoken by then, from 1.")
     at: Moment | None = Field(None, description="When the step began, else its run; null if neither is recorded.")
 

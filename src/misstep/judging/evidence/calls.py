@@ -9,7 +9,7 @@ from typing import Any
 from misstep.judging.evidence.language import Language, language, stem, words_of
 from misstep.judging.evidence.lazy import lazy
 from misstep.judging.evidence.quotes import LONGEST_QUOTE, SHORTEST_QUOTE, Quote
-from misstep.runs.failures import command_of, failure_text
+from misstep.runs.failures import FINISHED_COMMAND, WAITS_FOR, command_of, failure_text
 from misstep.runs.model import Step
 from misstep.wire.text import shorten
 from misstep.wire.vocabulary import Kind
@@ -82,6 +82,8 @@ class Call:
 
     @lazy
     def effect(self) -> Effect:
+        if WAITS_FOR in self.step.attributes and FINISHED_COMMAND not in self.step.attributes:
+            return Effect.IDLE
         if self.command:
             if self.command.startswith("sleep") and self.command[5:].strip(" s.").isdigit():
                 return Effect.IDLE

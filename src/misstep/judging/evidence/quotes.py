@@ -38,6 +38,8 @@ class Evidence:
     end: int
     message_index: int | None = None
     entry: str | None = None  # the memory entry, when the step read one
+    file: str | None = None  # the coding agent's log that holds the quote
+    line: int | None = None
 
 
 def verify(run: Run, quote: Quote) -> Evidence | None:
@@ -99,4 +101,6 @@ def _evidence(step: Step, field: Field, start: int, end: int) -> Evidence | None
         end=start + len(words),
         message_index=step.result_index if in_result else step.message_index,
         entry=step.name if step.kind is Kind.MEMORY_READ else None,
+        file=step.file,
+        line=(step.result_line if in_result else None) or step.line,
     )

@@ -12,6 +12,7 @@ from typing import Generic, TypeVar
 from misstep.judging.evidence.language import ASCII_WORDS
 from misstep.judging.evidence.lazy import lazy
 from misstep.judging.evidence.values import numbers_in
+from misstep.runs.failures import FIRST_RESULT
 from misstep.runs.model import Run, Step
 from misstep.wire.vocabulary import Kind
 
@@ -132,7 +133,7 @@ class Sources:
         elif step.kind is Kind.TOOL and step.name == "think":
             return None  # the agent's own thoughts
         else:
-            texts = [step.output, step.error, step.input, step.name]
+            texts = [step.output, step.error, step.input, step.name, str(step.attributes.get(FIRST_RESULT, ""))]
         text = "\n".join(filter(None, texts))
         return Source(text=_unescaped(text), position=position, step=step) if text else None
 

@@ -46,6 +46,7 @@ class GradedRun:
             "session_id": self.run.session_id,
             "file": origin and origin.file,
             "line": origin and origin.line,
+            **({"attributes": self.run.attributes} if self.run.is_from_log else {}),
             "outcome": self.run.outcome and self.run.outcome.value,
             "failed": self.failed,
             "verdicts": [_verdict_dict(verdict, stands=verdict in self.current) for verdict in self.verdicts],

@@ -21,6 +21,7 @@ class Problem:
 
 class Why(Enum):
     NO_RUNS = auto()  # a file
+    UNCLAIMED_PART = auto()
     OLD_FILE = auto()
     OLD_RUN = auto()
     UNKNOWN_RECORD = auto()

@@ -8,6 +8,7 @@ from misstep.runs.model import Origin
 _TYPES_NAMED = 5
 _WORDING = {
     Why.NO_RUNS: ("file", "with no runs, such as {first}"),
+    Why.UNCLAIMED_PART: ("sub-agent log", "that no call names yet, such as {first}"),
     Why.OLD_FILE: ("file", "last written before --since"),
     Why.OLD_RUN: ("run", "from before --since"),
     Why.UNKNOWN_RECORD: ("record", "of an unknown type ({types}), such as in {first}"),

@@ -96,10 +96,14 @@ class FileReader:
         return self._read_folder(Path(path)) if _is_folder(path) else self._read_file(Path(path), name=path)
 
     def _read_strays(self) -> Iterator[Item]:
-        """Parts that no log has claimed are read by themselves."""
+        """Parts that no log has claimed are read by themselves, if their session's log is not there."""
         waiting, self._waiting = self._waiting, []
         for log in waiting:
-            if log.path and log.path.absolute() not in self.shelf.wholes:
+            if log.path and log.path.absolute() in self.shelf.wholes:
+                continue
+            if log.whole_session in self.shelf.sessions:  # its call may be named only when it has finished
+                yield Skipped(origin=Origin(file=log.name), why=Why.UNCLAIMED_PART)
+            else:
                 yield from _read_log(Log(name=log.name, path=log.path, shelf=self.shelf), None)
 
     def _read_file(self, file: Path, *, name: str) -> Iterator[Item]:

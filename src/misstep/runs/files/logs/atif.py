@@ -42,13 +42,14 @@ def read(records: Iterator[Record], log: Log) -> Iterator[Run | Problem | Skippe
 
 
 class _Reader:
-    def __init__(self, log: Log, *, depth: int = 0) -> None:
+    def __init__(self, log: Log, *, depth: int = 0, visited: set[Path | None] | None = None) -> None:
         self.recorder = Recorder(log.name, Setting(client="atif"))
         self.recorder.is_subagent = depth > 0
         self._log, self._depth = log, depth
         self._work: dict[int, list[Run]] = {}  # sub-agents' runs, by the identity of the step that started them
         self._lines: dict[int, int] = {}
         self._embedded: dict[str | None, Json] = {}
+        self._visited = visited or {log.path}  # files may refer to each other in a ring
         self._has_steps = False
         self._name = ""
 
@@ -69,15 +70,13 @@ class _Reader:
         return [summed_up(run) for run in runs]
 
     def _add_documents(self, record: Record, trajectory: Json) -> None:
-        visited = {self._log.path}
         self._add_steps(record, trajectory)
         while reference := trajectory.get("continued_trajectory_ref"):
             found = self._open(reference)
-            if found is None or found[0].path in visited:
+            if found is None:
                 self.recorder.note_gap(_CUT_SHORT)
                 return
             part, record, trajectory = found
-            visited.add(part.path)
             self.recorder.file = part.name
             self._add_steps(record, trajectory)
 
@@ -86,7 +85,9 @@ class _Reader:
         name = Path(label(reference) or "")
         if self._log.path is None or name.is_absolute() or ".." in name.parts:
             return None
-        part = self._log.part(self._log.path.parent / name)
+        path = self._log.path.parent / name
+        part = None if path in self._visited else self._log.part(path)
+        self._visited.add(path)
         record = next(part.records(), None) if part else None
         if part and record and isinstance(record.value, dict) and matches(record.value):
             return part, record, record.value
@@ -163,9 +164,8 @@ class _Reader:
             found = self._log, self._record, embedded
         else:
             found = self._open(reference.get("trajectory_path"))
-            found = None if found and found[0].earlier_reader(found[0].path) else found
         if found and self._depth < DEEPEST_SUBAGENT:
-            runs = _Reader(found[0], depth=self._depth + 1).runs(*found[1:])
+            runs = _Reader(found[0], depth=self._depth + 1, visited=self._visited).runs(*found[1:])
             self._work.setdefault(id(parent), []).extend(runs)
         elif parent.is_call:  # one that only wrote a summary did nothing that a claim could rest on
             self.recorder.note_gap(MISSING)

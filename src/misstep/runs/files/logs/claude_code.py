@@ -99,8 +99,10 @@ class _Reader(LogReader):
         self.log.session_id = label(fields.get("sessionId")) or Path(self.log.name).stem
         if fields.get("isSidechain") is True or self.log.whole:
             self.recorder.is_subagent = True
+            self.log.wait_for_whole(self.log.session_id)
             self.log.session_id += f"/{label(fields.get('agentId')) or 'sub-agent'}"
-            self.log.wait_for_whole()
+        else:
+            self.log.shelf.sessions.update((self.log.session_id, Path(self.log.name).stem))
 
     def _keep_books(self, fields: Json) -> None:
         """A sub-agent that is still at work is named only by the reports of its progress."""

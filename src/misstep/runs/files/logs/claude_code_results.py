@@ -2,7 +2,7 @@
 
 import re
 
-from misstep.runs.failures import command_of
+from misstep.runs.failures import FIRST_RESULT, WAITS_FOR, command_of
 from misstep.runs.files.logs.recorder import Recorder, Result
 from misstep.runs.model import Step
 from misstep.runs.readers.content import content_text
@@ -30,8 +30,12 @@ _EXIT = re.compile(r"(?:Error: )?Exit code (-?\d+)")
 _BACKGROUND = re.compile(r"Command [^\n]{0,100}?background[^\n]{0,20}?ID: ([\w-]+)")
 _OUTPUT_FILE = re.compile(r"[/\\]tasks[/\\]([\w-]+)\.output$")
 _NOTIFIED_EXIT = re.compile(r"exit code:? (-?\d+)\)?\s*$")
-_STATUSES = {"completed": Ending.WORKED, "failed": Ending.FAILED, "killed": Ending.INTERRUPTED}
-_STATUSES["stopped"] = Ending.INTERRUPTED
+_STATUSES = {
+    "completed": Ending.WORKED,
+    "failed": Ending.FAILED,
+    "killed": Ending.INTERRUPTED,
+    "stopped": Ending.INTERRUPTED,
+}
 
 
 class Results:
@@ -45,7 +49,7 @@ class Results:
         said = content_text(block.get("content")) or ""
         result = _error(said) if block.get("is_error") is True else _success(step, said, details)
         if step.name in _SHELLS and result.ending is Ending.WORKED and (task := _background_task(said, details)):
-            self._running[task] = step
+            self._running[task], step.attributes[FIRST_RESULT] = step, said[:_HEAD]
             result = Result(text=said, ending=Ending.RUNNING)
         self._recorder.answer(step, result)
         if result.ending is Ending.WORKED and (self._running or self._unread):
@@ -71,9 +75,12 @@ class Results:
                 result = Result(text=self._running[task].output, ending=Ending.INTERRUPTED)
             else:
                 result = _polled(said)
+            if step.name in _POLLS:
+                step.attributes[WAITS_FOR] = task
             self._report(task, result, witness=step)
             self._show_output(task, result.text)
         elif found := _OUTPUT_FILE.search(_file_read(step)):
+            step.attributes[WAITS_FOR] = found[1]
             self._show_output(found[1], said)
 
     def _report(self, task: str, result: Result, *, witness: Step) -> None:

@@ -107,7 +107,9 @@ class _Reader(LogReader):
         self._own_from = count(header.get("subagent_history_start_ordinal")) or 0
         if "subagent" in object_at(header, "source") or self.log.whole:
             self.recorder.is_subagent = True
-            self.log.wait_for_whole()
+            spawn = object_at(object_at(object_at(header, "source"), "subagent"), "thread_spawn")
+            self.log.wait_for_whole(label(spawn.get("parent_thread_id")))
+        self.log.shelf.sessions.add(setting.session_id or "")
 
     def _is_new(self, kind: str, content: str, stamp: object, *, is_prompt: bool = False) -> bool:
         self._has_items = True

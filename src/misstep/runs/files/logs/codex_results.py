@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass, field
 
-from misstep.runs.failures import command_of
+from misstep.runs.failures import FIRST_RESULT, WAITS_FOR, command_of
 from misstep.runs.files.logs.recorder import Recorder, Result
 from misstep.runs.model import Step
 from misstep.runs.readers.content import content_text
@@ -24,6 +24,7 @@ _PLAIN_ENDINGS = {
         r"|unsupported (?:custom tool )?call|(?:exec_command|write_stdin) failed"
     ),
 }
+_POLLS = ("write_stdin", "wait")
 _CONTROL_C = "\x03"
 
 
@@ -42,18 +43,23 @@ class Results:
 
     def add(self, step: Step, output: object) -> None:
         result, process_id = _parse(output)
-        arguments = step.arguments if step.name in ("write_stdin", "wait") and isinstance(step.arguments, dict) else {}
-        if process := self._processes.get(label(first(arguments, "session_id", "cell_id")) or ""):
+        arguments = step.arguments if step.name in _POLLS and isinstance(step.arguments, dict) else {}
+        asked_for = label(first(arguments, "session_id", "cell_id")) or ""
+        if asked_for and not arguments.get("chars"):
+            step.attributes[WAITS_FOR] = asked_for
+        if process := self._processes.get(asked_for):
             self._poll(step, process, result, stops=_CONTROL_C in str(arguments.get("chars")))
-        elif step.exit_code is None or process_id is None:  # the event of its end may come first
+            if result.ending is not Ending.RUNNING:
+                del self._processes[asked_for]
+                self._by_call.pop(process.step.id, None)
+            return
+        has_ended = step.exit_code is not None  # the event of its end may come first
+        if not has_ended or process_id is None:
             self._recorder.answer(step, result)
-        if process_id is not None and process is None:
-            has_ended = step.exit_code is not None
+        if process_id is not None:
+            step.attributes[FIRST_RESULT] = f"Running with ID {process_id}"
             process = _Process(step=step, chunks=[result.text or ""], has_ended=has_ended)
             self._processes[process_id] = self._by_call[step.id] = process
-        elif process and result.ending is not Ending.RUNNING:
-            self._processes.pop(label(first(arguments, "session_id", "cell_id")) or "")
-            self._by_call.pop(process.step.id, None)
 
     def end(self, event: Json) -> None:
         """An `exec_command_end` event, which has the whole output under the id of the call that began it."""

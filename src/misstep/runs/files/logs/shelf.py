@@ -19,6 +19,7 @@ class Shelf:
 
     readers: dict[int, "Log"] = field(default_factory=dict)  # by the hash of a record's identity
     wholes: dict[Path, Path] = field(default_factory=dict)  # by a part's full path: the file that it was read with
+    sessions: set[str] = field(default_factory=set)  # whose own logs have been read
     named_parts: dict[Path, set[str]] = field(default_factory=dict)  # by folder: the files that its files refer to
 
 
@@ -32,6 +33,7 @@ class Log:
     may_wait: bool = False  # a part of another log may wait, in case that log is read too
     waits: bool = False
     is_known: bool = False  # as a coding agent's log
+    whole_session: str | None = None  # that a waiting part says it belongs to
     whole: "Log | None" = None
     depth: int = 0
     session_id: str | None = None
@@ -46,9 +48,9 @@ class Log:
         self.shelf.readers[key] = self
         return None
 
-    def wait_for_whole(self) -> bool:
+    def wait_for_whole(self, session_id: str | None = None) -> bool:
         """This file is a part of another. True if it should be left unread for now."""
-        self.waits = self.may_wait
+        self.waits, self.whole_session = self.may_wait, session_id
         return self.waits
 
     def part(self, path: Path) -> "Log | None":
