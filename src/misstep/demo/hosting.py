@@ -54,7 +54,7 @@ def _serving_the_agent(installation: Installation) -> Iterator[str]:
 
 @contextmanager
 def _receiving_replays(stage: Stage) -> Iterator[None]:
-    """The agent's replay webhook, and a target for each version. They stay up after the story, for the tests that a visitor starts."""
+    """The agent's replay webhook, and a target for each version. They stay up for a visitor's tests."""
     with socket.create_server((HOST, 0)) as listener:
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         app = Router(list(_receivers(stage, f"http://{HOST}:{listener.getsockname()[1]}")))

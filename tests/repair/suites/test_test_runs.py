@@ -231,6 +231,8 @@ def test_bad_requests_say_what_is_wrong_and_a_key_is_held_to_its_agents(shop, ca
     suite = shop.suite(*({"turns": [f"Case {number}"]} for number in range(51)))
     started, start, save = shop.start(suite), test_runs.start_test_run, test_runs.save_test_target
     lone = call(suites.create_suite, agent="billing", name="Lone", cases=[PROMISE])
+    rules = {"results": [{"rule": "Be kind.", "step": ["one"], "status": "followed", "reason": "It was."}]}
+    odd = {"key": "A", "name": "A", "attempts": [{"status": "passed", "reason": "Fine.", "rules": rules}]}
     for operation, fields, words in [
         (start, {"suite_id": suite.id, "suite_version": 1}, "has no cases"),
         (start, {"suite_id": suite.id, "target": "nope"}, "It has: careful, eager"),
@@ -243,6 +245,7 @@ def test_bad_requests_say_what_is_wrong_and_a_key_is_held_to_its_agents(shop, ca
         (save, {"agent": "support", "name": "New", "url": shop.endpoint.url}, '"model"'),
         (save, {"agent": "support", "name": "eager", "kind": "webhook"}, "another kind"),
         (test_runs.record_test_run, {"agent": "support", "result": {"suite": "A", "cases": []}}, "at least one case"),
+        (test_runs.record_test_run, {"agent": "support", "result": {"suite": "A", "cases": [odd]}}, '"rule.step"'),
         (test_runs.get_tested_case, {"id": started.id, "number": 99}, "no case 99"),
     ]:
         with pytest.raises(MisstepError, match=words):

@@ -34,7 +34,7 @@ def keep_attempt(
     run = redactor.run(sent)
     ref = _store(tx, test_run.agent, run) if run.steps else None
     result = redacted_result(result, sent, run, redactor)
-    values = {"result": result, "run_number": ref and ref.number, "rule_version": rule_version}
+    values = {"result": result.model_dump(mode="json"), "run_number": ref and ref.number, "rule_version": rule_version}
     tx.execute(test_attempts.update().filter_by(id=attempt_id).values(**values))
     now = get_summary(tx, test_run.id)
     version = now.agent_version or (run.agent_version and shorten(run.agent_version, LONGEST_VERSION))

@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 from datetime import timedelta
 
-from pydantic import Field
+from pydantic import Field, TypeAdapter, ValidationError
 
 from misstep.accounts.agents import Agent, agent_by_id, lock_agents
 from misstep.infra.llm.usage import Usage
 from misstep.infra.models import find_model
 from misstep.infra.store.transaction import Row, Tx
 from misstep.judging.grading.catalog import judge_named, judges_of
+from misstep.judging.rules.results import RuleResult
 from misstep.judging.rulesets.catalog import book_of, rule_set
 from misstep.repair.replay.starting import MOST_CASES
 from misstep.repair.suites.attempting import ATTEMPT, EVERY_PROMPT, task_key
@@ -23,7 +24,7 @@ from misstep.repair.testing.playing import TURN_SECONDS
 from misstep.repair.testing.results import SuiteResult
 from misstep.repair.testing.running import MOST_REPEATS
 from misstep.wire.errors import Conflict, InvalidInput, TooLarge
-from misstep.wire.shapes import Name, Number, Request
+from misstep.wire.shapes import InvalidFields, Name, Number, Request
 
 MOST_ATTEMPTS = 10 * MOST_CASES  # a test run is read whole
 LONGEST_TURN_SECONDS = 1_800
@@ -85,8 +86,7 @@ def cancel_test_run(tx: Tx, test_run: TestRunSummary, agent: Agent) -> TestRunSu
 
 def record_result(tx: Tx, suite: Suite, result: SuiteResult, naming: Naming, *, by: str) -> TestRunSummary:
     """Keep the result of `misstep test` as a test run. Nothing is played or graded again."""
-    if len({case.key for case in result.cases}) < max(1, len(result.cases)):
-        raise InvalidInput('"result" needs at least one case, and each case needs a key of its own.')
+    _require_sound(result)
     lock_agents(tx, [suite.agent_id])
     sizes = [len(case.attempts) for case in result.cases]
     about = {"target": result.target, "model": result.model, "repeats": max(sizes), "started_by": by}
@@ -115,6 +115,21 @@ def pinned_judges(tx: Tx, agent: Agent, names: Sequence[str] | None, cases: Sequ
         for judge in known
         if judge.id in chosen or (judge.enabled and judge.id in of_cases)
     ]
+
+
+def _require_sound(result: SuiteResult) -> None:
+    """Reading a report of rules takes its fields on trust, and this one comes from outside."""
+    if len({case.key for case in result.cases}) < max(1, len(result.cases)):
+        raise InvalidInput('"result" needs at least one case, and each case needs a key of its own.')
+    reports = (attempt.rules for case in result.cases for attempt in case.attempts if attempt.rules)
+    checker = TypeAdapter(RuleResult)
+    for one in (one for report in reports for one in report.results):
+        try:
+            checker.validate_python(
+                vars(one) | {"rule": dict(one.rule), "evidence": one.evidence and vars(one.evidence)}
+            )
+        except ValidationError as error:
+            raise InvalidInput(f'"result" has a rule\'s result that cannot be read: {InvalidFields(error)}.') from None
 
 
 def _add(tx: Tx, suite: Suite, attempts: int, **values: object) -> int:

@@ -10,7 +10,7 @@ from misstep.infra.store.columns import Json, Text, Time, Word, belongs_to, meta
 from misstep.repair.replay.tables import replays
 from misstep.repair.suites.outlines import CaseLabel, CaseOutline, PinnedJudge, Progress, Reach
 from misstep.repair.testing.cases import Case
-from misstep.repair.testing.results import AttemptResult, Status
+from misstep.repair.testing.results import Status
 from misstep.runs.tables import runs
 from misstep.wire.replay import Expectation
 from misstep.wire.runs import ToolRecord
@@ -119,7 +119,7 @@ test_attempts = sa.Table(
     belongs_to("case_id", suite_cases.c.id, nullable=True, index=True),
     sa.Column("place", sa.Integer, nullable=False),  # of its case in the test run, from 1
     sa.Column("label", Json(CaseLabel), nullable=False),
-    sa.Column("result", Json(AttemptResult)),  # without its run; NULL until it is graded
+    sa.Column("result", Json(dict[str, Any])),  # an `AttemptResult` without its run; NULL until it is graded
     sa.Column("rule_version", sa.Integer),
     belongs_to("run_number", runs.c.number, nullable=True, index=True),  # the conversation, which the result quotes
     sqlite_autoincrement=True,

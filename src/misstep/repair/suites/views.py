@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 from datetime import datetime
+from functools import lru_cache
 from itertools import groupby
-from typing import Self
+from typing import Any, Self
 
 import sqlalchemy as sa
 from pydantic import Field
@@ -13,6 +14,8 @@ from misstep.infra.llm.usage import Usage
 from misstep.infra.store.paging import page_of
 from misstep.infra.store.transaction import Row, Tx
 from misstep.judging.evidence.quotes import Evidence
+from misstep.judging.rules.results import RuleReport, RuleResult
+from misstep.judging.rules.rule import MOST_RULES
 from misstep.repair.suites.outlines import PinnedJudge, Progress
 from misstep.repair.suites.tables import suites, test_attempts, test_runs
 from misstep.repair.testing.results import Aspect, AttemptResult, CaseResult, Mark, Status, SuiteResult
@@ -195,7 +198,18 @@ def _by_case(tx: Tx, test_run_id: int, *conditions: sa.ColumnElement[bool]) -> l
 
 
 def _attempt(row: Row) -> Attempt:
-    return Attempt(**dict(row.result), run_id=row.run_id, rule_version=row.rule_version)
+    rules = row.result["rules"] and RuleReport(results=tuple(map(_rule_result, row.result["rules"]["results"])))
+    return Attempt(**row.result | {"rules": rules}, run_id=row.run_id, rule_version=row.rule_version)
+
+
+def _rule_result(fields: dict[str, Any]) -> RuleResult:
+    return RuleResult.from_dict(fields) if "evidence" in fields else _without_evidence(tuple(fields.items()))
+
+
+@lru_cache(maxsize=2 * MOST_RULES)
+def _without_evidence(fields: tuple[tuple[str, Any], ...]) -> RuleResult:
+    """Most rules come out the same in every case, and making each anew took most of a large test run's reading."""
+    return RuleResult.from_dict(dict(fields))
 
 
 def _case_result(rows: Sequence[Row]) -> CaseResult | None:
