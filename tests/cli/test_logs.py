@@ -10,8 +10,7 @@ from typer.testing import CliRunner
 
 from misstep.cli.main import app
 from misstep.operations.runs import list_runs
-from misstep.runs.sessions import LONGEST_LOG_CONTEXT, Conversations
-from tests.support.agent_logs import ClaudeLog, read
+from tests.support.agent_logs import ClaudeLog
 from tests.support.server import MISSTEP, wait_for
 
 pytestmark = pytest.mark.sqlite_only
@@ -52,16 +51,6 @@ def test_a_quiet_week_is_no_error(tmp_path):
     false_claim().write(tmp_path / "s2.jsonl")
     result = misstep("grade", tmp_path, "--since", "2026-04-01")
     assert (result.exit_code, result.stdout, "No run is as recent" in result.stderr) == (0, "", True)
-
-
-def test_a_long_sessions_context_is_bounded_and_alike_turns_are_all_judged(tmp_path):
-    log = ClaudeLog()
-    for _ in range(8):
-        log.user("Again").bash("cat big", "x" * (LONGEST_LOG_CONTEXT // 4))
-    runs, _ = read(log.say("Done.").write(tmp_path / "s1.jsonl"))
-    with Conversations() as conversations:
-        last = [conversations.add(run) for run in runs][-1]
-    assert (sum(step.is_call for step in last.context), last.steps) == (3, runs[-1].steps)
 
 
 def test_importing_a_grown_log_adds_only_what_is_new_and_the_page_names_the_line(tmp_path, server, call, monkeypatch):

@@ -6,7 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from misstep.runs.readers import read_run
-from misstep.runs.sessions import Conversations, with_context
+from misstep.runs.sessions import ABRIDGED_STEPS, WHOLE_LOG_CONTEXT, Conversations, with_context
+from tests.support import agent_logs
 from tests.support.runs import agent, call, run_of, user
 from tests.support.transcripts import asks, outline, returns, says
 
@@ -105,3 +106,27 @@ def test_spilling_loses_no_context(sessions):
             run = conversations.add(turn([says("user", f"u{number}"), CALL, RESULT], session))
             assert outline(run.context) == said[session]
             said[session] += outline(run.steps)
+
+
+def last_turn_of(log, tmp_path):
+    runs, _ = agent_logs.read(log.write(tmp_path / "s1.jsonl"))
+    with Conversations() as conversations:
+        return [conversations.add(run) for run in runs][-1]
+
+
+def test_a_log_resends_nothing_however_alike_its_turns_are(tmp_path):
+    log = agent_logs.ClaudeLog().user("Again").bash("ls", "a").user("Again").bash("ls", "a").say("Done.")
+    assert [step.kind for step in last_turn_of(log, tmp_path).steps] == ["user", "llm", "tool", "llm"]
+
+
+def test_a_long_log_keeps_its_latest_steps_whole_older_ones_abridged_and_forgets_the_oldest(tmp_path):
+    log = agent_logs.ClaudeLog()
+    for _ in range(ABRIDGED_STEPS):
+        log.user("Hello")
+    for _ in range(8):
+        log.user("Test").bash("pytest", "x" * (WHOLE_LOG_CONTEXT // 4) + "9 passed")
+    context = last_turn_of(log, tmp_path).context
+    tests = [step for step in context if step.is_call]
+    assert [len(step.output) > 1_000 for step in tests] == [False] * 4 + [True] * 3
+    assert all(step.output.endswith("9 passed") and step.exit_code == 0 for step in tests)
+    assert len(context) == ABRIDGED_STEPS + 3 * 3

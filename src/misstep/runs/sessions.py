@@ -10,12 +10,15 @@ from typing import Self
 
 from misstep.runs.model import Run, Step, Tool
 from misstep.wire.errors import Unavailable
+from misstep.wire.text import to_text
 from misstep.wire.vocabulary import Kind
 
 MEMORY_BUDGET = 32_000_000  # roughly in bytes: some thousands of ordinary conversations
-# What is kept of a long session whose turns resend nothing, in about bytes. It bounds the work for each turn.
-LONGEST_CONTEXT = 8_000_000  # more than any model reads at once
-LONGEST_LOG_CONTEXT = 1_000_000  # a coding agent's client has put a summary in place of older turns by then
+# What is kept of a long session whose turns resend nothing. It bounds the work for each turn.
+WHOLE_CONTEXT = 8_000_000  # roughly in bytes: more than any model reads at once
+WHOLE_LOG_CONTEXT = 1_000_000  # a coding agent's client has put a summary in place of older turns by then
+ABRIDGED_STEPS = 700  # before those: more than any check follows, so each can tell that it has not seen the start
+_ENDS = 300  # characters kept at each end of an abridged text
 _STEP_OVERHEAD = 600  # bytes that a step takes beside its text
 
 _Key = tuple[str, str, str]
@@ -149,7 +152,8 @@ class _Conversation:
     steps: list[Step] = field(default_factory=list)
     system_prompt: str | None = None
     tools: list[Tool] | None = None
-    steps_size: int = 0
+    abridged: int = 0  # how many of the first steps are
+    steps_size: int = 0  # of the others
     size: int = 0
 
 
@@ -213,22 +217,46 @@ class Conversations:
 
 
 def _after(before: _Conversation, turn: Run, *, sent: Run) -> _Conversation:
-    steps = turn.context + turn.steps
-    steps_size = _size(steps) if sent.context else before.steps_size + _size(turn.steps)
-    if not sent.context and len(sent.steps) == len(turn.steps):
-        oldest, longest = 0, LONGEST_LOG_CONTEXT if turn.is_from_log else LONGEST_CONTEXT
-        while steps_size > longest and oldest < len(turn.context):
-            steps_size -= _size(steps[oldest : oldest + 1])
-            oldest += 1
-        del steps[:oldest]
+    after = _Conversation(steps=turn.context + turn.steps, system_prompt=turn.system_prompt, tools=turn.tools)
+    if sent.context:
+        after.steps_size = _size(after.steps)
+    else:
+        after.abridged, after.steps_size = before.abridged, before.steps_size + _size(turn.steps)
+        if len(sent.steps) == len(turn.steps):
+            _bound(after, len(turn.context), WHOLE_LOG_CONTEXT if turn.is_from_log else WHOLE_CONTEXT)
     tools_size = sum(_STEP_OVERHEAD * 2 + len(tool.description or "") for tool in turn.tools or ())
-    return _Conversation(
-        steps=steps,
-        system_prompt=turn.system_prompt,
-        tools=turn.tools,
-        steps_size=steps_size,
-        size=_STEP_OVERHEAD + steps_size + tools_size + len(turn.system_prompt or ""),
-    )
+    abridged_size = after.abridged * (_STEP_OVERHEAD + 2 * _ENDS)
+    after.size = _STEP_OVERHEAD + after.steps_size + abridged_size + tools_size + len(turn.system_prompt or "")
+    return after
+
+
+def _bound(conversation: _Conversation, earlier: int, whole_size: int) -> None:
+    """Abridge the oldest of the `earlier` steps until the rest fit, and forget those that are older still."""
+    steps = conversation.steps
+    while conversation.steps_size > whole_size and conversation.abridged < earlier:
+        step = steps[conversation.abridged]
+        conversation.steps_size -= _size([step])
+        steps[conversation.abridged] = _abridged(step)
+        conversation.abridged += 1
+    forgotten = max(0, conversation.abridged - ABRIDGED_STEPS)
+    del steps[:forgotten]
+    conversation.abridged -= forgotten
+
+
+def _abridged(step: Step) -> Step:
+    """What was done and how it ended stay known. What people and summaries said stays whole."""
+    if not step.is_call:
+        return replace(step, reasoning=None)
+    arguments = _ends(step.input)
+    if arguments != step.input and isinstance(step.arguments, dict):
+        arguments = to_text({key: _ends(to_text(value)) for key, value in step.arguments.items()})
+    output = _ends(step.output)
+    is_json = step.output_is_json and output == step.output
+    return replace(step, input=arguments, output=output, output_is_json=is_json, error=_ends(step.error))
+
+
+def _ends(text: str | None) -> str | None:
+    return f"{text[:_ENDS]}\n…\n{text[-_ENDS:]}" if text and len(text) > 2 * _ENDS else text
 
 
 def _size(steps: list[Step]) -> int:
