@@ -61,7 +61,8 @@ class Tool:
 
     def offer(self) -> ToolOffer:
         known, declared = properties_of(self.operation), self.operation.input.model_fields
-        properties = {name: known[name] for name in self.fields}
+        # A cursor is taken but not offered, since small models make one up for the first page.
+        properties = {name: known[name] for name in self.fields if name != "cursor"}
         if self.operation in _LONG_RESULTS:
             properties["more"] = _MORE
         required = [name for name in self.fields if declared[name].is_required() and name != "agent"]
