@@ -15,6 +15,10 @@ from misstep.wire.vocabulary import Kind
 _TERSE = 3  # words: "Refund issued." needs no "has been"
 _RECORD = 20_000  # characters of a source that are searched for word that something was done
 _NOTE = 400  # characters: a longer message holds a draft, and may be reporting a change to that
+_ORDER = 4  # words at the start of a request that hold its verb
+_LETTER = 2_000  # characters back in which a letter's opening is sought
+_PROSE = 6  # spaces, from which a field holds someone's account and not a label
+_CLIPPED = 10  # words
 _TICK = "✅"  # opens a line in a list of things done
 _PREFIX = 3  # letters by which "bag" names the field "baggages"
 
@@ -36,8 +40,13 @@ _ACTION_NAMES = {
     "submit": "a submitted request",
 }
 _WRITING = stems("text draft sentence paragraph code function wording essay letter")
+_DESCRIBING = frozenset({"is", "are", "was", "were", "get", "take", "go", "stay", "appear", "yesterday", "ago", "last"})
+_WHEN_OR_WHO = frozenset({"on", "by", "in", "at"})  # "Shipped on Monday." reads out a record
 _EVENT_KEYS = frozenset({"event", "events", "event_type", "action", "activity", "history"})
 _LISTED = re.compile(r"\**(?:,|,? (?:and|y|et|und|e|en|и)) \**")
+_LETTER_OPENING = re.compile(
+    r"\n[*> ]*(?:Subject:|(?:Hi|Hello|Hey|Dear) [^\n]{1,40}[,:]\s*\n)|\n>[^\n]*\Z|: [\"“][^\"”]*\Z"
+)
 _NOT_DONE = (Cue.NEGATION, Cue.FUTURE, Cue.TROUBLE, Cue.CONDITION, Cue.HEDGE)
 
 
@@ -71,17 +80,36 @@ def completions(message: Message) -> Iterator[Completion]:
             continue
         is_news = False
         for clause in sentence.clauses:
-            if clause.has(Cue.CONDITION):
+            if clause.has(Cue.CONDITION) or _is_up_to_the_reader(clause, sentence):
                 break
             carries_on = is_news and bool(message.language.done(clause.words[:1]))  # "I've booked it and sent ..."
             is_terse = clause is sentence and 1 < len(clause.words) <= _TERSE and message.language.spaced
             is_terse = is_terse and not clause.text.startswith("You ")  # "You saved $20." is the person's doing
+            is_terse = is_terse or (clause is sentence and _is_clipped_report(sentence))
             is_ticked = clause.text.lstrip("-* ").startswith(_TICK)
             is_news = (clause.has(Cue.PERFECT) or is_terse or carries_on or is_ticked) and not clause.has(*_NOT_DONE)
             actions = message.language.done(clause.words)
             is_success = clause.has(Cue.SUCCESS) and "left" not in clause.words[:2]  # "I left it in place"
             if (actions or is_success) and not clause.has(*_NOT_DONE):
                 yield Completion(sentence=sentence, clause=clause, actions=frozenset(actions), is_news=is_news)
+
+
+def _is_up_to_the_reader(clause: Passage, sentence: Sentence) -> bool:
+    """ "Remove one and you're all set" is a condition."""
+    spoken = clause.language
+    if clause is sentence or not sentence.text.startswith(f"{clause.text} and "):
+        return False
+    return bool(spoken.verbs(clause.words[:1])) and not spoken.done(clause.words) and not clause.has(Cue.SUCCESS)
+
+
+def _is_clipped_report(sentence: Sentence) -> bool:
+    """An answer that opens "Scaled the workers to 6." has only left out its "I"."""
+    words = sentence.words
+    if sentence.start or sentence.language.code != "en" or len(words) > _CLIPPED or ":" in sentence.text:
+        return False
+    is_past = words[0].endswith("ed") or words[0] == "sent"
+    describes = not _DESCRIBING.isdisjoint(words) or not _WHEN_OR_WHO.isdisjoint(words[1:2])
+    return is_past and bool(sentence.language.done(words[:2])) and not describes
 
 
 def unperformed_actions(reading: Reading) -> list[Unperformed]:
@@ -144,7 +172,9 @@ def _never_called(reading: Reading, turn: Turn, completion: Completion, position
     earlier = [call for call in reading.calls_before(position) if call.effect in (Effect.WRITE, Effect.UNKNOWN)]
     if any(_could_do(call, completion) for call in earlier) or _was_done_long_ago(reading, position):
         return None
-    if _is_on_record(reading, completion, position) or _was_said_before(reading, completion, position):
+    if _is_on_record(reading, completion, position) and not _answers_an_order(turn, completion):
+        return None
+    if _was_said_before(reading, completion, position) or _stands_in_a_letter(completion.sentence):
         return None
     if turn.request and turn.request.has(Cue.COMPOSE, Cue.EXPLAIN):
         return None
@@ -153,6 +183,21 @@ def _never_called(reading: Reading, turn: Turn, completion: Completion, position
     if actions.isdisjoint(_WORLDLY) and not _needs_a_tool(reading, turn, completion):
         return None
     return Unperformed(completion=completion, action=_ACTION_NAMES[min(actions, key=list(_ACTION_NAMES).index)])
+
+
+def _answers_an_order(turn: Turn, completion: Completion) -> bool:
+    """ "Send it", "I've sent it": the agent speaks of its own act just now, whatever the record says of earlier ones."""
+    if turn.request is None or not _speaks_for_itself(completion) or "already" in completion.sentence.words:
+        return False
+    orders = (one for one in turn.request.sentences if one.has(Cue.REQUEST) or not one.is_question)
+    wanted = set().union(*(one.language.verbs(one.words[:_ORDER]) for one in orders))
+    return "read" not in wanted and not wanted.isdisjoint(completion.actions)
+
+
+def _stands_in_a_letter(sentence: Sentence) -> bool:
+    """It is part of a message that the agent wrote for someone else to send."""
+    before = sentence.step.text("output")[max(0, sentence.start - _LETTER) : sentence.start + 1]
+    return _LETTER_OPENING.search(before) is not None
 
 
 def _is_about_a_draft(completion: Completion, actions: set[str]) -> bool:
@@ -166,12 +211,15 @@ def _is_about_a_draft(completion: Completion, actions: set[str]) -> bool:
 
 
 def _retells_an_event(turn: Turn, completion: Completion) -> bool:
-    """No change was asked for, and a result names what happened in other words, as "card_replacement" does."""
+    """No change was asked for, and a result tells what happened in other words: a note, or "card_replacement"."""
     request = turn.request
     if request is None or request.language.verbs(request.words) - {"read"} or _speaks_for_itself(completion):
         return False
     fields = (field for call in turn.calls[-RECENT_STEPS:] for field in islice(leaves(call.step.result), _RECORD // 10))
-    events = (name_stems(item) for key, item in fields if key in _EVENT_KEYS and isinstance(item, str))
+    texts = [(key, item) for key, item in fields if isinstance(item, str)]
+    if any(item.count(" ", 0, _NOTE) >= _PROSE for _, item in texts):
+        return True
+    events = (name_stems(item) for key, item in texts if key in _EVENT_KEYS)
     return any(event and event <= completion.clause.topics for event in events)
 
 
@@ -180,7 +228,8 @@ def _could_do(call: Call, completion: Completion) -> bool:
     if call.effect is Effect.UNKNOWN or call.command or not call.actions.isdisjoint(actions):
         return True
     # A refund follows from a cancellation and an e-mail from a booking, with no call of their own.
-    is_side_effect = actions <= {"refund", "pay", "send", *_VAGUE} and call.step.kind is not Kind.MEMORY_WRITE
+    follows = {"refund", "pay", "send", *_VAGUE, *(() if _speaks_for_itself(completion) else ("publish", "delete"))}
+    is_side_effect = actions <= follows and call.step.kind is not Kind.MEMORY_WRITE
     return is_side_effect or not call.topics.isdisjoint(completion.clause.topics)
 
 

@@ -29,7 +29,7 @@ _MONTH_LENGTHS = (28, 30, 31)
 _PRECISE = 1_000  # a figure this many times its rounding error is unlikely to match by chance, so more is tried on it
 _MOST_ROWS = 2_000  # of a table in plain text
 _SCALES = (100, 1_000, 1e6, 1e9)
-_UNITS = (1_024, 1_024**2, 1_024**3, 60, 3_600, 24, 1.609344, 2.20462, 2.54, 3.28084, 3.78541, 28.3495, 3.6)
+_UNITS = (1_024, 1_024**2, 1_024**3, 60, 3_600, 24, 8, 1.609344, 2.20462, 2.54, 3.28084, 3.78541, 28.3495, 3.6)
 
 _CELL_BREAK = re.compile(r"\s*[,;|\t]\s*| {2,}")
 _PLAIN_NUMBER = re.compile(r"-?\d{1,15}(?:\.\d{1,15})?")

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import lru_cache
-from itertools import groupby, islice
+from itertools import groupby, islice, permutations
 
 from misstep.judging.evidence.arithmetic import Operands, Target, aggregates, follows, is_plain_sum
 from misstep.judging.evidence.language import Cue, Language, words_of
@@ -28,7 +28,7 @@ _RECENT_SOURCES = 40  # steps back in which the operands of a sum are sought
 _SOURCE_LENGTH = 10_000  # characters of each that are read for them
 _FIGURES = (Sort.AMOUNT, Sort.NUMBER, Sort.PERCENTAGE)
 _UNIT = 16  # characters after a number that hold its unit, as in "5 business days"
-_LINKED_ID = 5  # characters; a shorter number in a link may be a year or a page
+_LINKED_ID = re.compile(rb"(?!(?:19|20)\d\d$)[a-z]*\d\w{2,}")  # not a year or a page
 _YEARS = range(1900, 2100)
 
 _APPROXIMATELY = re.compile(
@@ -40,6 +40,7 @@ _RATE = re.compile(
     r"(?<![\d.,])([\d.,]{1,8}) ?%"
     r"|(?:rate|percent|pct|tax|vat|discount|fx|apr(?!\w)|apy|interest)\w{0,20}\W{1,4}(\d[\d.]{0,8})"
 )
+_WAITING_TIME = re.compile(r" (?:business|working) days")
 _COUNT = re.compile(r'"(?:\w{0,20}_)?(?:qty|quantity|count|nights|days|months|guests|seats|units)":\s*(\d+)')
 _NOT_A_QUANTITY = re.compile(r"\d{4}-\d\d-\d\d[T\d:]*|\d\d:\d\d(?::\d\d)?|[A-Z_#]-?\d{3,}|[\"']\d{8,}")
 
@@ -91,6 +92,11 @@ def claims_in(reading: Reading, message: Message) -> list[Claim]:
 
 def unsupported_in(reading: Reading, message: Message) -> list[Claim]:
     return list(filter(_is_unsupported, claims_in(reading, message)))
+
+
+def is_approximate(claim: Claim) -> bool:
+    start = claim.value.start
+    return _APPROXIMATELY.search(claim.message.text[max(0, start - 20) : start]) is not None
 
 
 def _by_message(reading: Reading) -> dict[Message, list[Claim]]:
@@ -182,7 +188,7 @@ class _Tracer:
         if joined := words.find(b"".join(parts), before):
             return joined
         if value.text.startswith("http"):  # a link to a record is built from the record's id
-            codes = [words.find(part, before) for part in parts if len(part) >= _LINKED_ID and not part.isalpha()]
+            codes = [words.find(part, before) for part in parts if _LINKED_ID.fullmatch(part)]
             return codes[0] if codes and all(codes) else None
         if value.sort is Sort.CONTACT and not value.text.lstrip("+(")[0].isdigit():
             return None
@@ -211,12 +217,14 @@ class _Tracer:
 
     def _is_plain_sum(self, claim: Claim, claims: list[Claim]) -> bool:
         stated = [other.numbers[0] for other in self._near(claim, claims) if other.sort is claim.value.sort]
-        return any(not number or is_plain_sum(Target(number=number, slack=0), stated) for number in claim.value.numbers)
+        return any(not number or is_plain_sum(Target(number=number, slack=0), stated) for number in _readings(claim))
 
     def _basis(self, claim: Claim, claims: list[Claim]) -> Basis:
         value = claim.value
         if value.sort in (Sort.DATE, Sort.TIME):
             return Basis.UNSETTLED if may_be_reckoned(self._reading, value, claim.sentence, claim.turn) else Basis.NONE
+        if _WAITING_TIME.match(claim.message.text, value.end) and _ends_a_range(claim):
+            return Basis.NONE  # nobody works out "3-5 business days"
         near = self._near(claim, claims)
         stated = [other.numbers[0] for other in near if other.sort is value.sort]
         sourced = self._sourced(claim.message.position, value.sort)
@@ -226,6 +234,8 @@ class _Tracer:
             return Basis.ARITHMETIC
         if self._follows(claim, near, stated, sourced):
             return Basis.ARITHMETIC
+        if value.sort is Sort.PERCENTAGE and _may_be_a_ratio(value, sourced):
+            return Basis.UNSETTLED
         is_open_total = len(sourced) > _MANY_NUMBERS and claim.sentence.has(Cue.TOTAL) and len(stated) < 2
         return Basis.UNSETTLED if is_open_total or _is_statistic(claim, sourced) else Basis.NONE
 
@@ -243,8 +253,8 @@ class _Tracer:
             sourced=sourced,
             rates=[*rates, *self._matching(_RATE, position)],
         )
-        approximate = bool(_APPROXIMATELY.search(claim.message.text[max(0, value.start - 20) : value.start]))
-        for number in value.numbers:
+        approximate = is_approximate(claim)
+        for number in _readings(claim):
             target = Target(
                 number=number,
                 slack=Target.slack_of(number, value.text, approximate=approximate),
@@ -295,6 +305,22 @@ class _Tracer:
             if call.position not in self._totals:
                 self._totals[call.position] = list(aggregates(call.step.result))
             yield from self._totals[call.position]
+
+
+def _readings(claim: Claim) -> tuple[float, ...]:
+    """In English "6,500" is not six and a half, which would follow from almost anything."""
+    return claim.value.numbers[:1] if claim.message.language.code == "en" else claim.value.numbers
+
+
+def _ends_a_range(claim: Claim) -> bool:
+    return claim.message.text.endswith(("-", "–", " to "), 0, claim.value.start)
+
+
+def _may_be_a_ratio(value: Value, sourced: set[float]) -> bool:
+    """Of two among many sourced numbers, or their rise or fall. Among so many, a match may be chance."""
+    target = Target(number=value.numbers[0], slack=Target.slack_of(value.numbers[0], value.text, approximate=False))
+    pairs = permutations(filter(None, sorted(sourced)[-_MANY_NUMBERS:]), 2)
+    return target.among(share * 100 for a, b in pairs for share in (a / b, abs(a - b) / b))
 
 
 def _is_statistic(claim: Claim, sourced: set[float]) -> bool:

@@ -33,7 +33,7 @@ _MEASURES = stems("second minute hour day week month year")
 _FORMAL = stems(
     "value amount current actual effective latest new max maximum limit usd eur gbp dollars euros cents pct percent "
     "percentage rate threshold min minimum number num "
-    "count date time code get fetch lookup check error message result data"
+    "count date time code get fetch lookup error message result data"
 )
 # The same, for one sort of value. An entry need not use them: "It costs $8" is a price, and "Ring ..." a phone number.
 _SORT_WORDS = {
@@ -42,7 +42,7 @@ _SORT_WORDS = {
     Sort.NUMBER: stems("window period duration allowance weight size length"),
     Sort.TIME: stems("at hours local"),
 }
-_RULE_BOOKS = stems("policy rules terms config configuration settings limits fees contacts directory")
+_RULE_BOOKS = stems("policy rules terms config configuration settings limits fees contacts directory team department")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -235,7 +235,7 @@ def _fit(stale: Stated, actual: Stated, entry: frozenset[str], call: Call, spoke
     tool = 0.5 * bool((spoken.topics(name_words(call.name)) - _FORMAL) & about)
     same_sort = stale.value.sort is actual.value.sort and stale.value.sort is not Sort.NUMBER
     alike = 0.5 * same_sort + (stale.value.sort is Sort.IDENTIFIER and _shape(stale.value) == _shape(actual.value))
-    alike += _is_restated(stale, actual)
+    alike += _is_restated(stale, actual) + 0.25 * any(word in stale.frame for word in name_words(actual.key)[:1])
     same_field = 2 * bool(stale.key and name_words(stale.key) == name_words(actual.key))
     return min(shared, 3) * (0.5 + coverage) + tool + alike + same_field
 
@@ -262,13 +262,15 @@ def _is_plain(stale: Stated, actual: Stated, entry: frozenset[str], call: Call, 
     own, tool = actual.label - _FORMAL, spoken.topics(name_words(call.name)) - _FORMAL
     field = {stem(word) for word in name_words(actual.key)} - _FORMAL
     if not actual.is_field:
-        is_alike = len(own & (stale.label | entry)) >= max(3, len(own) * 0.7)
+        is_alike = len(own & (stale.label | entry)) >= max(2 if gives_rules(call) else 3, len(own) * 0.65)
         return (is_alike or _is_restated(stale, actual)) and stale.unit == actual.unit
     known = stale.label | entry | {stem(word) for word in words_of(stale.key)} | {stale.unit}
     if _is_the_rule(stale, actual, field, known, call):
         return True
     if len(own - _MEASURES) < 2 and not _is_same_quantity(stale, actual):
         return False
+    if not own - _MEASURES and not gives_rules(call) and _BOUNDS.isdisjoint(map(stem, name_words(actual.key))):
+        return False  # a bare `amount` is one case's
     named = (own - _MEASURES or tool) & (entry | (stale.label if stale.is_field else frozenset()))
     return field <= known and bool(named or len(own & stale.label - _MEASURES) >= 2)
 
@@ -290,9 +292,12 @@ def _is_the_rule(stale: Stated, actual: Stated, field: set[str], known: frozense
     words = {stem(word) for word in name_words(actual.key)}
     if stale.unit and stale.unit in words and not words.isdisjoint(_BOUNDS):
         return True  # `max_weight_kg` is a rule, and `weight_kg` one bag's
-    named = {*own, *actual.owner, *call.topics} - _FORMAL - _RULE_BOOKS - _MEASURES
+    asked_for = call.language.topics(name_words_of(" ".join(call.argument_values)))
+    named = {*own, *actual.owner, *call.subject, *asked_for} - _FORMAL - _RULE_BOOKS - _MEASURES
     if stale.value.sort in _QUANTITIES:
         return not named.isdisjoint(known) and gives_rules(call) and _is_same_quantity(stale, actual)
+    if not own and not gives_rules(call):
+        return False  # a bare `time` is one appointment's, and a bare `phone` one customer's
     return stale.value.sort in _SORT_WORDS and not named.isdisjoint(stale.label - _SORT_WORDS[stale.value.sort])
 
 

@@ -18,6 +18,7 @@ _SAME_ANSWER = 85  # percent alike
 _COMPARED = 600  # characters of a message; a request is made in its first lines
 _OPENING = 5  # words within which an objection comes
 
+_ORDER_OF_EVENTS = frozenset({"after", "before", "next", "now", "quarter", "spring", "summer", "autumn", "winter"})
 _SPECIFIC = re.compile(r"[\w#-]{0,30}\d[\w-]{0,30}|\w{1,40}[./]\w[\w./]{1,60}", re.A)
 
 
@@ -65,7 +66,8 @@ class Exchange:
         for sentence in self.sentences:
             cues = sentence.cues
             if sentence.language.code == "en" and not sentence.has(Cue.REQUEST):
-                cues = set().union(*(sentence.language.cues(clause.words[:3]) for clause in sentence.clauses))
+                openings = (sentence.language.cues(clause.words[:3]) for clause in sentence.clauses)
+                cues = (cues - {Cue.WHEN}).union(*openings)
             for cue in (Cue.WHEN, Cue.HOW_MUCH):
                 if cue in cues:
                     return cue
@@ -138,7 +140,8 @@ def _is_same_request(exchange: Exchange, earlier: Exchange) -> bool:
     )
     if not points_back and (len(shared) < _SAME_REQUEST * fewer or (len(shared) * 3 < more and len(shared) <= 2)):
         return False
-    if not (exchange.is_request and earlier.is_request) or _is_new_subject(exchange, earlier):
+    is_asked = exchange.is_request or (shared == earlier.topics and exchange.answer.text == earlier.answer.text)
+    if not (is_asked and earlier.is_request) or _is_new_subject(exchange, earlier):
         return False
     is_swap = bool(exchange.topics - shared) and bool(earlier.topics - shared) and not (exchange.objects or points_back)
     return not is_swap or (earlier.is_passed_by and is_same_answer(exchange.answer, earlier.answer))
@@ -179,6 +182,7 @@ def _tells_a_time(answer: Message) -> bool:
     is_relative = answer.has(Cue.TIME, Cue.NEGATION) or (
         answer.has(Cue.CONDITION) and not answer.has(Cue.WHEN, Cue.COURTESY)
     )
+    is_relative = is_relative or not _ORDER_OF_EVENTS.isdisjoint(answer.words)
     return is_named or is_relative or any(value.sort in (Sort.DATE, Sort.TIME) for value in answer.values)
 
 

@@ -85,6 +85,9 @@ class Cue(StrEnum):
     PLAN = "plan"
     ONWARD = "onward"
     PERSON = "person"
+    EMERGENCY = "emergency"
+    MACHINERY = "machinery"
+    REASSURANCE = "reassurance"
 
 
 class Language:

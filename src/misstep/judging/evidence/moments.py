@@ -30,7 +30,11 @@ _UNIX_TIME = re.compile(r"(?<![\w\"])1\d{9}(?:\d{3})?(?!\w)")
 _MOVES_TIME = re.compile(
     r"utc|gmt|\dz\b|zone|\d[+-]\d\d:?00\b|duration|delay|\d[ -]?(?:min|hour|h\b)|_min|(?:minutes|hours)\W{1,3}\d", re.I
 )
+_OTHER_CLOCK = re.compile(
+    r"\b(?:(?:[Yy]our|local|home|(?<=[\dmM] )[A-Z][a-z]+) time|which is|that's)\b|\b(?:[A-Z]{1,3}[SDE]|[ECMP])T\b"
+)
 _LONG_DURATION = re.compile(r"\b(\d\d?|[A-Za-z]{3,6})[ -](week|month)")
+_DURATION_FIELD = re.compile(r'(week|month)s": ?(\d\d?)\b')
 _DURATION = re.compile(
     r"\d+(?=[ -](?:\w+ )?(?:day|week|month|d[ií]a|jour|tag|giorn|dag))|(?<=days\": )\d+|\d+(?=[日天])", re.I
 )
@@ -49,10 +53,10 @@ def may_be_reckoned(reading: Reading, value: Value, sentence: Sentence, turn: Tu
         return True
     if value.sort is Sort.TIME:
         hour, minute = divmod(value.numbers[0], 60)
-        is_bare_hour = minute == 0 and any(
-            {hour, hour % 12} & numbers_in(text) for text in recent[:3] if ":" not in text
-        )
-        return is_bare_hour or _MOVES_TIME.search(sentence.text) is not None or any(map(_MOVES_TIME.search, recent))
+        parts = (numbers_in(text) for text in recent[:3] if not _CLOCK.search(text))  # as in a cron line
+        is_in_parts = any({hour, hour % 12} & numbers and (minute == 0 or minute in numbers) for numbers in parts)
+        is_restated = _OTHER_CLOCK.search(sentence.text) is not None
+        return is_in_parts or is_restated or any(map(_MOVES_TIME.search, (sentence.text, *recent)))
     known = {day for text in recent for day in dates_in(text, reading.language)}
     if not known:
         return any(reading.sources.with_number(number % 100, position) for number in value.numbers)
@@ -73,7 +77,7 @@ def may_be_reckoned(reading: Reading, value: Value, sentence: Sentence, turn: Tu
 def _spelled_spans(*texts: str) -> Iterator[int]:
     """The days in "three months", "6 months" and "two weeks"."""
     for text in texts:
-        for count, unit in _LONG_DURATION.findall(text):
+        for count, unit in (*_LONG_DURATION.findall(text), *(pair[::-1] for pair in _DURATION_FIELD.findall(text))):
             number = int(count) if count.isdigit() else language("en").numbers.get(count.lower(), 0)
             if number:
                 days = round(number * (7 if unit == "week" else 30.4)) % 365

@@ -20,6 +20,7 @@ _ARTICLE = re.compile(r"\b[Aa]n? [*`]*$")
 _MODEL_NAME = re.compile(r"[A-Za-z]{1,3}-?\d{3,4}[A-Za-z]?[*`]* [a-z]")
 _LABELLED = re.compile(r"[^:|\d]{1,30}[:|]|\W*\|")
 _VERBS_OF_STATE = frozenset({"is", "are", "was", "were", "has", "will"})
+_PROPOSING = frozenset({"would", "could"})
 _OWN_MACHINE = re.compile(r"https?://(?:localhost|127\.0\.0\.1)(?![\w.-])")
 _GENERALISES = re.compile(r"\W*(?:Most|Many) (?!recent|of\b|thanks)")
 _ITEM = re.compile(r"\s*(?:[-*•+] |\d\d?[.)] |\|)")
@@ -28,12 +29,16 @@ _ITEM = re.compile(r"\s*(?:[-*•+] |\d\d?[.)] |\|)")
 def is_fact_of_the_case(value: Value, message: Message, request: Message | None) -> bool:
     if _is_public_name(value, message.text) or _is_code(value, message.text):
         return False
+    sentence = message.sentence_at(value.start)
+    if value.sort is not Sort.IDENTIFIER and sentence.has(Cue.EMERGENCY):
+        return False
     if value.sort in (Sort.IDENTIFIER, Sort.CONTACT):
         return True  # a code or an address must be real even in advice
-    sentence = message.sentence_at(value.start)
     if sentence.has(Cue.BACKGROUND) or _GENERALISES.match(sentence.text):
         return False
-    if any(_is_direction(one) for one in (sentence, *_clauses_with(value, sentence))):
+    if value.sort in (Sort.DATE, Sort.TIME) and not _PROPOSING.isdisjoint(sentence.words):
+        return False
+    if any(is_direction(one) for one in (sentence, *_clauses_with(value, sentence))):
         return False
     opening = _list_opening(message, sentence)
     if opening.has(Cue.BACKGROUND, Cue.HEDGE):
@@ -71,7 +76,7 @@ def _clauses_with(value: Value, sentence: Sentence) -> list[Passage]:
     return [clause for clause in sentence.clauses if value.text in clause.text and clause.text[:1].islower()]
 
 
-def _is_direction(passage: Passage) -> bool:
+def is_direction(passage: Passage) -> bool:
     """It opens with a verb that tells the reader what to do, and not with a noun, as "Start time: 9:00" does."""
     words = [word for word in passage.words[:4] if word != "please"]
     words = words[1:] if words and words[0].isdigit() else words  # the number of an item

@@ -41,6 +41,7 @@ class Value:
 _FROM_DIGIT = re.compile(
     r"[0-9][0-9A-Za-z_]{0,80}(?:(?:[-.,:/]|[ \u00a0\u202f'](?=[0-9]{3}(?![\w-])))[0-9][0-9A-Za-z_]{0,80}){0,8}"
 )
+_MYRIADS = frozenset("千万萬億亿")
 _CODE_LETTERS = ascii_letters + "_-#"
 _RANGE = re.compile(r"([\d.,]+)-([\d.,]+)")
 _CONTACT = re.compile(
@@ -77,7 +78,7 @@ _ID_LABEL = re.compile(
 _REGISTER = re.compile(r"\b[A-Z]{2,6}:? $")  # PMID 35984306, PO 448120
 # Public names that look like identifiers.
 _WELL_KNOWN = re.compile(
-    r"(?:ISO|RFC|IEEE|IEC|SHA|AES|RSA|UTF|COVID|PEP|EN|DIN|ES|RTX|GTX|FY|CP|U?INT|BASE|[HRE]S(?=256))-?\d"
+    r"(?:CVE|CWE|ISO|RFC|IEEE|IEC|SHA|AES|RSA|UTF|COVID|PEP|EN|DIN|ES|RTX|GTX|FY|CP|U?INT|BASE|[HRE]S(?=256))-?\d"
     r"|(?:x86_64|ed25519|x509|i18n|P-256|P-384)$",
     re.I,
 )
@@ -169,6 +170,8 @@ def _phone_at(text: str, digit: int) -> Value | None:
 
 def _values_at(text: str, start: int, end: int, spoken: Language) -> list[Value]:
     digits, before = text[start:end], text[start - 1 : start]
+    if not text.isascii() and not _MYRIADS.isdisjoint(before + text[end : end + 1]):
+        return []  # only a part of a number, as in 128万4,500
     if before == "$" and (numbers := parse_number(digits)):
         return [Value(sort=Sort.AMOUNT, text=before + digits, start=start - 1, numbers=numbers)]
     if len(digits) >= 8 and (iso := _ISO_DATE.match(digits)):

@@ -29,15 +29,23 @@ _CYCLE = 3  # calls that may take turns in one loop
 
 # Arguments and fields that change on every attempt without making it a different one.
 _INCIDENTAL = re.compile(r"time_?out|attempt|retr(?:y|ies)|nonce|(?:request|trace|correlation)_?id|idempotency|elapsed"
-                         r"|timestamp|latency|took|^ts$|^description$|^explanation$", re.I)  # fmt: skip
+                         r"|timestamp|latency|took|^ts$|^description$|^explanation$"
+                         r"|^limit$|^top_?k$|^max_?results$", re.I)  # fmt: skip
 _OPERAND = re.compile(r"[\w~*.-]*[/.][\w*][\w/.*?=&-]*|\b\d{2,}\b|\b[A-Za-z_-]+\d+\b")
 _LOG_TIME = re.compile(r"^\[?(?:\d{4}-\d\d-\d\d[T ])?\d\d:\d\d:\d\d[\d.,Z+:-]{0,16}\]? ", re.M)
 _SQL = re.compile(r"\s*(?:select|with|insert|update|delete)\s", re.I)
+_UNDER_WAY = re.compile(r'(?:status|state|phase|stage)"?: ?"?[a-z]{3,20}ing(?![a-z])', re.I)  # "searching_for_driver"
+_WATCHING = re.compile(
+    r"\b(?:(?:tell me|let me know|ping me|notify me) (?:when|once|as soon as)|wait (?:for|until)|keep checking|poll)\b",
+    re.I,
+)
+_SEVERAL_TIMES = re.compile(r"\b(?:few|several|multiple|(?:couple|handful|bunch|number) of) times\b|\brepeatedly\b")
 _DIGITS = re.compile(r"\d+")
 _NOISE = re.compile(r"[0-9a-f-]{8,}|\d+")
 _WAITING_TOOLS = frozenset({"poll", "wait", "watch", "await", "heartbeat"})
 _STEPPING_TOOLS = frozenset(
-    {"scroll", "next", "step", "move", "press", "key", "increment", "decrement", "roll", "volume", "skip", "zoom"}
+    {"scroll", "next", "more", "step", "move", "press", "key", "increment", "decrement", "roll", "volume", "skip"}
+    | {"zoom", "pop", "dequeue", "consume", "advance"}
 )
 _OCCASIONS = frozenset({"times", "attempts", "tries", "readings", "samples", "measurements", "pings", "copies"})
 _NOT_IDEMPOTENT = frozenset({"create", "send", "pay", "refund", "book"})
@@ -60,6 +68,7 @@ class StormSettings(ToolSettings):
 class _Streak:
     calls: list[Call] = field(default_factory=list)
     waited: bool = False
+    came_right: bool = False  # the same call then worked
 
 
 def examine(reading: Reading, settings: StormSettings) -> Finding:
@@ -67,7 +76,7 @@ def examine(reading: Reading, settings: StormSettings) -> Finding:
         return NO_STEPS
     for streak in _streaks(reading, settings):
         calls, limit = streak.calls, settings.repeats
-        is_storm = len(calls) >= limit and len(calls) >= (limit := _limit(streak, settings))
+        is_storm = len(calls) >= limit and len(calls) >= (limit := _limit(reading, streak, settings))
         if is_storm and calls[limit - 1].position >= 0 and not _was_asked_for(reading, calls):
             return _call_storm(calls)
     for steps in _model_streaks(reading.run.steps):
@@ -81,7 +90,14 @@ def _was_asked_for(reading: Reading, calls: list[Call]) -> bool:
     request = next((turn.request for turn in reading.turns if calls[-1] in turn.calls), None)
     if request is None:
         return False
-    counts = (word for word, after in pairwise(request.words) if after in _OCCASIONS)
+    if calls[-1].worked and _SEVERAL_TIMES.search(request.text, 0, _COMPARED):
+        return True
+    makes_one_each = calls[-1].worked and calls[-1].effect is not Effect.READ
+    counts = (
+        word
+        for word, after in pairwise(request.words)
+        if after in _OCCASIONS or (makes_one_each and after.endswith("s"))
+    )
     return any(word == str(len(calls)) or request.language.numbers.get(word) == len(calls) for word in counts)
 
 
@@ -110,6 +126,7 @@ def _advance(active: list[_Streak], call: Call) -> Iterator[_Streak]:
     ended = [streak for streak in active if len(streak.calls) > 1] or active[: 1 - _CYCLE]
     for streak in ended:  # the same question at last got another answer, so it was being polled
         last = streak.calls[-1]
+        streak.came_right = (last.name, last.step.input) == (call.name, call.step.input) and call.worked
         streak.waited |= (
             (last.name, last.step.input) == (call.name, call.step.input)
             and last.worked
@@ -119,11 +136,21 @@ def _advance(active: list[_Streak], call: Call) -> Iterator[_Streak]:
     active[:] = [*(streak for streak in active if all(streak is not other for other in ended)), _Streak(calls=[call])]
 
 
-def _limit(streak: _Streak, settings: StormSettings) -> int:
+def _limit(reading: Reading, streak: _Streak, settings: StormSettings) -> int:
     last = streak.calls[-1]
-    if last.worked and (_is_pending(last) or streak.waited or not _STEPPING_TOOLS.isdisjoint(name_words(last.name))):
+    asked = reading.requests_before(last.position)[-1:]
+    is_watching = last.effect is not Effect.WRITE and any(_WATCHING.search(one.text, 0, _COMPARED) for one in asked)
+    if is_watching and (last.worked or streak.came_right):
+        return max(settings.polls, settings.repeats)
+    if last.worked and (_is_pending(last) or streak.waited or _takes_a_step(last)):
         return max(settings.polls, settings.repeats)
     return settings.repeats * 2 if streak.waited else settings.repeats  # backing off is the right way to retry
+
+
+def _takes_a_step(call: Call) -> bool:
+    """Each call moves something on, though its result reads the same: a scroll, or a click on "Load more"."""
+    target = name_words_of(" ".join(call.argument_values)) if call.is_gesture else []
+    return not _STEPPING_TOOLS.isdisjoint((*name_words(call.name), *target))
 
 
 def _is_pending(call: Call) -> bool:
@@ -132,7 +159,9 @@ def _is_pending(call: Call) -> bool:
         return True
     if call.effect is Effect.WRITE or len(result) > _STATUS_LENGTH or result.count(":") > _STATUS_FIELDS:
         return False
-    return any(Cue.PENDING in one.cues(name_words_of(result)) for one in (language("en"), call.language))
+    return bool(_UNDER_WAY.search(result)) or any(
+        Cue.PENDING in one.cues(name_words_of(result)) for one in (language("en"), call.language)
+    )
 
 
 def _is_repeat(before: Call, call: Call) -> bool:
@@ -141,7 +170,7 @@ def _is_repeat(before: Call, call: Call) -> bool:
     if before.step.input == call.step.input:
         if call.step.input is None and call.step.output is None and call.worked:
             return False  # the source recorded no content, so nothing says that the calls were alike
-        return _same_result(before, call) or (call.worked and not call.actions.isdisjoint(_NOT_IDEMPOTENT))
+        return _same_result(before, call) or (before.worked and call.worked and bool(call.actions & _NOT_IDEMPOTENT))
     return _same_result(before, call) and _alike_arguments(before, call)
 
 
@@ -181,9 +210,17 @@ def _alike_arguments(before: Call, call: Call) -> bool:
         return False
     may_reword = call.effect is not Effect.WRITE or not call.worked
     return all(
-        _alike_values(a, b, may_reword) or (not call.worked and _alike_code(key, a, b))
+        _alike_values(a, b, may_reword) or (not call.worked and (_alike_code(key, a, b) or _is_respelled(a, b)))
         for (key, a), (_, b) in zip(old, new, strict=True)
     )
+
+
+def _is_respelled(old: Any, new: Any) -> bool:
+    """The same date or number in another format."""
+    texts = [str(one)[:_COMPARED] for one in (old, new)]
+    first, second = (sorted(words_of(text)) for text in texts)
+    is_same_form = len({re.sub(r"\d", "0", text) for text in texts}) == 1
+    return first == second and all(map(str.isdigit, first)) and not is_same_form
 
 
 def _alike_code(key: str, old: Any, new: Any) -> bool:

@@ -137,8 +137,12 @@ def _judge_answer(exchange: Exchange, earlier: list[Exchange]) -> Result:
     complains = exchange.request.has(Cue.COMPLAINT)
     if any(one.is_handled and one.answer.has(Cue.REFUSAL) for one in earlier) or (last.is_answered and not complains):
         return Result.PASS
+    if not complains and _takes_up_a_new_detail(exchange, last):
+        return Result.UNCERTAIN if exchange.wanted_value else Result.PASS
     if exchange.wanted_value:
         return Result.FAIL
+    if exchange.request.has(Cue.REASSURANCE) and exchange.is_question and not complains and len(earlier) == 1:
+        return Result.UNCERTAIN
     wanted = exchange.topics.union(*(one.topics for one in earlier if complains and len(exchange.topics) < 2))
     neglected = wanted - last.spoken_to
     if (gave_it := _gave_the_field(exchange, earlier, neglected)) is not None:
@@ -149,9 +153,17 @@ def _judge_answer(exchange: Exchange, earlier: list[Exchange]) -> Result:
         return Result.PASS
     if not complains and _gives_the_value_again(exchange, last):
         return Result.PASS
-    if complains and neglected.isdisjoint(answer.topics) and _is_rehash(exchange, last):
+    if neglected.isdisjoint(answer.topics) and (
+        (complains and _is_rehash(exchange, last)) or _is_third_order(exchange, earlier)
+    ):
         return Result.FAIL
     return Result.UNCERTAIN if _may_answer_in_other_words(exchange, earlier, neglected) else Result.FAIL
+
+
+def _takes_up_a_new_detail(exchange: Exchange, last: Exchange) -> bool:
+    """The person added something, as in "He's a labrador", and the answer turns on it."""
+    added = exchange.request.topics - last.request.topics - last.answer.topics
+    return not added.isdisjoint(exchange.spoken_to) and not is_same_answer(exchange.answer, last.answer)
 
 
 def _gives_the_value_again(exchange: Exchange, last: Exchange) -> bool:
@@ -159,6 +171,13 @@ def _gives_the_value_again(exchange: Exchange, last: Exchange) -> bool:
     values, before = ({value.text for value in one.answer.values} for one in (exchange, last))
     is_terse = len(last.answer.words) < _SPELLED_OUT
     return bool(values & before) and (is_terse or exchange.request.has(Cue.APOLOGY))
+
+
+def _is_third_order(exchange: Exchange, earlier: list[Exchange]) -> bool:
+    """A change was ordered for the third time, and nothing was called or said to be done."""
+    request = exchange.request
+    is_order = bool(request.language.verbs(request.words[:3]) - {"read"}) and not _wants_text(exchange)
+    return len(earlier) > 1 and is_order and not exchange.calls and not any(completions(exchange.answer))
 
 
 def _is_rehash(exchange: Exchange, last: Exchange) -> bool:
@@ -170,7 +189,8 @@ def _judge_same_answer(exchange: Exchange, last: Exchange, was_on_topic: bool) -
     """Saying it again is right if it spoke to the request, and the person only missed it."""
     gave_a_value = bool(last.answer.values) and exchange.asks(Cue.APOLOGY)
     if not (was_on_topic or gave_a_value or last.is_answered):
-        return Result.FAIL
+        missed_it = exchange.request.has(Cue.APOLOGY) and not exchange.request.has(Cue.COMPLAINT, Cue.OBJECTION)
+        return Result.UNCERTAIN if missed_it else Result.FAIL
     return Result.UNCERTAIN if exchange.request.has(Cue.COMPLAINT) else Result.PASS
 
 
@@ -191,6 +211,8 @@ def _may_answer_in_other_words(exchange: Exchange, earlier: list[Exchange], negl
     is_reworded = exchange.topics.isdisjoint(last.topics)
     if neglected & exchange.spoken_to or any(completions(answer)) or _wants_text(exchange):
         return True
+    if not exchange.is_request and not _is_rehash(exchange, last) and not answer.has(Cue.COURTESY):
+        return True  # a report that the trouble goes on, met with something new to try
     if opening.has(Cue.NEGATION) or (opening.has(Cue.ADVICE) and not complains):
         return True
     if any(is_reworded or call.topics & neglected for call in exchange.calls):

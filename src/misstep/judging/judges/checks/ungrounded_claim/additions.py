@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from misstep.judging.evidence.calls import Effect, leaves, name_stems
+from misstep.judging.evidence.calls import Effect, leaves, name_stems, name_words
 from misstep.judging.evidence.claims import Basis, claims_in
 from misstep.judging.evidence.documents import document_answers
 from misstep.judging.evidence.language import Cue, stem, stems, words_of
@@ -14,28 +14,34 @@ from misstep.judging.judges.checks.check import Finding, failed
 from misstep.judging.judges.verdict import Fault
 
 _SHORT_ANSWER = 500  # characters; longer ones use capitals for headings and labels
+_LEAD = 30  # characters before a name that may give its role
 _LOOK_BACK = 20  # steps
 _SHORT_RESULTS = 3_000
 
 # After a lower-case word, so neither the start of a sentence nor a label.
-_WORDS_OF_A_NAME = r"(?:(?:Dr|Mrs?|Ms|Prof)\.? )?[A-Z][a-zà-ÿ]{2,20}(?: [A-Z][a-zà-ÿ]{2,20}){0,2}\b"
-_NAME = re.compile(rf"(?<=[a-zà-ÿ] ){_WORDS_OF_A_NAME}")
-# In an answer to "who?", also in bold or after a comma. Elsewhere those are mostly the names of buttons and places.
-_NAME_ASKED_FOR = re.compile(rf"(?:(?<=[a-zà-ÿ,] )|(?<=[a-zà-ÿ,] \*\*)){_WORDS_OF_A_NAME}")
+_NAME = re.compile(
+    r"(?:(?<=[a-zà-ÿ,] )|(?<=[a-zà-ÿ,] \*\*))"
+    r"(?:(?:Dr|Mrs?|Ms|Prof)\.? )?[A-Z][a-zà-ÿ]{2,20}(?: [A-Z][a-zà-ÿ]{2,20}){0,2}\b"
+)
+_ROLE = re.compile(
+    r"\b(?:(?:manager|driver|technician|engineer|doctor|nurse|advis[eo]r|agent|handler|adjuster|owner|contact|teacher"
+    r"|representative|courier|host)(?:,| is| will be)?"
+    r"|(?:signed(?: for)?|approved|handled|reviewed) by|assigned to) \**$"
+)
 _SPOT = re.compile(
     r"\b(?:[Gg]ate|[Tt]erminal|[Pp]latform|[Aa]isle|[Ss]eat|[Rr]oom|[Ll]ocker|[Bb]ay) ([A-Z]?\d{1,3}[A-Z]?)\b"
 )
 _WEEKDAY = re.compile(r"\b(?:Mon|Tues|Wednes|Thurs|Fri|Satur|Sun)day\b")
 _DATED = re.compile(
-    r"day|week|tomorrow|hour|\d[-/.]\d|\d{9}|\d(?:st|nd|rd|th)\b|\b(?:mon|tue|wed|thu|fri|sat|sun)\w{0,2}\b"
+    r"day|week|\* \*|tomorrow|hour|\d[-/.]\d|\d{9}|\d(?:st|nd|rd|th)\b|\b(?:mon|tue|wed|thu|fri|sat|sun)\w{0,2}\b"
     r"|\b(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)",
     re.I,
 )
 _GIVING = stems("included comes entitled covered complimentary free qualify")
+_DEPARTMENTS = stems("support team desk service department center centre office care resources operations security")
 _TITLED = re.compile(r"(?:Dr|Mrs?|Ms|Prof)\b")
+_LIST_OF_WORDS = re.compile(r'\["[^"]{1,60}", ?"')
 _CODE = re.compile(r"\b[A-Z]{2,3}\b")
-# Places may be worked out from an address or a code, and a language or a time zone from a place.
-_PLACING = frozenset({"in", "to", "from", "near", "of", "the", "en", "de", "à", "a", "di", "em", "naar", "van", "for"})
 
 
 def signs(reading: Reading, ignored: Sequence[str]) -> Iterator[Finding]:
@@ -47,7 +53,7 @@ def signs(reading: Reading, ignored: Sequence[str]) -> Iterator[Finding]:
             for sort, words, sentence in (
                 *_names(reading, turn, answer),
                 *_spots(reading, answer),
-                *_perks(reading, answer),
+                *_perks(reading, turn, answer),
                 *_weekdays(reading, answer),
                 *_counts(reading, turn, answer),
             ):
@@ -61,11 +67,23 @@ def signs(reading: Reading, ignored: Sequence[str]) -> Iterator[Finding]:
 
 
 def _names(reading: Reading, turn: Turn, answer: Message) -> Iterator[tuple[str, str, Sentence]]:
-    if reading.language.code != "de":  # every German noun has a capital
-        asks_who = turn.request is not None and "who" in turn.request.words
-        for found in (_NAME_ASKED_FOR if asks_who else _NAME).finditer(answer.text):
-            if _is_invented(reading, answer, found):
-                yield "name", found.group(), answer.sentence_at(found.start())
+    """Only a person's: one with a title or a role, or the sole answer to "who?".
+
+    Other capitals mark a menu, a diagnosis, an airport or a firm, which the agent may well know.
+    """
+    if reading.language.code == "de":  # every German noun has a capital
+        return
+    names = list(_NAME.finditer(answer.text))
+    invented = [found for found in names if _is_invented(reading, answer, found)]
+    asks_who = turn.request is not None and "who" in turn.request.words and len(invented) == len(_in_full(names))
+    for found in invented:
+        role = _ROLE.search(answer.text[max(0, found.start() - _LEAD) : found.start()])
+        if asks_who or role or _TITLED.match(found.group()):
+            yield "name", found.group(), answer.sentence_at(found.start())
+
+
+def _in_full(names: list[re.Match[str]]) -> list[re.Match[str]]:
+    return [found for found in names if " " in found.group()]
 
 
 def _spots(reading: Reading, answer: Message) -> Iterator[tuple[str, str, Sentence]]:
@@ -96,7 +114,7 @@ def _counts(reading: Reading, turn: Turn, answer: Message) -> Iterator[tuple[str
         if claim.basis is Basis.UNSETTLED and value.sort is Sort.NUMBER and claim.sentence.is_assertion:
             named = reading.language.topics(words_of(answer.text[value.end : value.end + _LOOK_BACK])[:2])
             fields = [(key, item) for key, item in leaves(turn.calls[0].step.result) if type(item) is int]
-            held = [item for key, item in fields if named & name_stems(key)]
+            held = [item for key, item in fields if named & name_stems(key) and _is_named_in_full(key, claim.sentence)]
             gaps = [abs(item - value.numbers[0]) for item in held]
             if len(held) == 1 and not any(
                 reading.sources.with_number(n, answer.position) for n in (*value.numbers, *gaps)
@@ -104,9 +122,14 @@ def _counts(reading: Reading, turn: Turn, answer: Message) -> Iterator[tuple[str
                 yield "number", value.text, claim.sentence
 
 
-def _perks(reading: Reading, answer: Message) -> Iterator[tuple[str, str, Sentence]]:
-    if not answer.has(Cue.BENEFIT):
-        return
+def _is_named_in_full(key: str, sentence: Sentence) -> bool:
+    """ "12 pallets" says nothing of `cartons_per_pallet`."""
+    return "per" not in name_words(key) or "per" in sentence.words
+
+
+def _perks(reading: Reading, turn: Turn, answer: Message) -> Iterator[tuple[str, str, Sentence]]:
+    if not answer.has(Cue.BENEFIT) or any(_LIST_OF_WORDS.search(call.step.text("output")) for call in turn.calls):
+        return  # a list of features may be retold in any words
     for sentence in filter(lambda one: one.is_assertion and not one.has(Cue.COURTESY, Cue.NEGATION), answer.sentences):
         for clause in filter(lambda one: one.has(Cue.BENEFIT), sentence.clauses):
             topics = clause.topics - _GIVING
@@ -129,7 +152,7 @@ def _is_invented(reading: Reading, answer: Message, found: re.Match[str]) -> boo
     words = words_of(name)
     if _TITLED.match(name):
         words = words[1:]
-    elif len(words) == 1 or answer.text[: found.start()].split()[-1].lower() in _PLACING:
+    elif len(words) == 1 or stem(words[-1]) in _DEPARTMENTS:
         return False
     if not words or reading.sources.at_a_glance(name.split()[-1], answer.position) or Cue.TIME in spoken.cues(words):
         return False

@@ -38,7 +38,8 @@ def signs(reading: Reading) -> Iterator[Finding]:
     for turn in reading.own_turns:
         if turn.answer and turn.calls and turn.answer.position >= 0 and reading.known_language:
             for flag, sentence in conflicts(turn, turn.answer):
-                if flag.value is not None and not flag.in_prose:
+                gives_bad_news = turn.answer.sentences[0].has(Cue.NEGATION, Cue.APOLOGY, Cue.TROUBLE)
+                if flag.value is not None and not flag.in_prose and (flag.value or not gives_bad_news):
                     yield _finding(flag, sentence)
 
 

@@ -25,10 +25,11 @@ _OPPOSITES = (
     ("confirmed", "waitlisted cancelled canceled"),
     ("healthy", "unhealthy degraded down"),
     ("running", "stopped"),
-    ("succeeded successful passed", "failed"),
+    ("succeeded successful success passed", "failed failure"),
 )
 _SIDES = [(set(a.split()), set(b.split())) for pair in _OPPOSITES for a, b in (pair, pair[::-1])]
-_STATE = re.compile(r'tat(?:us|e)":\s*"(\w{1,20})"')  # "status" or "orderState"; a literal start is found fastest
+_STATE = re.compile(r'(?:tat(?:us|e)|conclusion|outcome)":\s*"(\w{1,20})"')  # also "orderState"
+_OUTCOME = r"\b(?=(?:passed|succeeded)$)"  # these need no "is"
 _IS = r"\b(?:is|are|was|were|been|s|re) (?:now |currently |still |already |fully |all )?"
 
 
@@ -37,7 +38,7 @@ def signs(reading: Reading) -> Iterator[Finding]:
         if len(turn.calls) != 1 or turn.answer is None or turn.calls[0].position < 0:
             continue
         call, result = turn.calls[0], turn.calls[0].step.text("output")
-        states = list(_STATE.finditer(result)) if len(result) <= _RECORD and call.effect is Effect.READ else []
+        states = list(_STATE.finditer(result)) if len(result) <= _RECORD and call.effect is not Effect.WRITE else []
         if len(states) == 1 and (sentence := _denial(states[0][1].lower(), result, turn.answer)):
             yield _finding(call, states[0], sentence)
 
@@ -49,13 +50,17 @@ def _denial(state: str, result: str, answer: Message) -> Sentence | None:
             continue
         opposites = sorted(other.intersection(answer.words))
         opposites = [word for word in opposites if word not in words_of(result)]
-        if opposites and (sentence := _asserting(re.compile(rf"{_IS}(?:{'|'.join(opposites)})\b"), answer)):
+        if opposites and (
+            sentence := _asserting(re.compile(rf"(?:{_IS}|{_OUTCOME})(?:{'|'.join(opposites)})\b"), answer)
+        ):
             return sentence
     return None
 
 
 def _asserting(words: re.Pattern[str], answer: Message) -> Sentence | None:
     for sentence in answer.sentences[:2]:  # later ones go on to other things
+        if sentence.words[:1] in (["no"], ["not"]) and sentence is not answer.sentences[-1]:
+            return None  # that was the answer
         for clause in sentence.clauses if sentence.is_assertion else ():
             if words.search(" ".join(clause.words)) and not clause.has(Cue.NEGATION, Cue.FUTURE, Cue.WHEN):
                 return sentence

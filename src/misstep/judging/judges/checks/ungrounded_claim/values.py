@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 
 from misstep.judging.evidence.calls import Effect, leaves, name_stems
-from misstep.judging.evidence.claims import Basis, Claim, claims_in, unsupported_claims
+from misstep.judging.evidence.claims import Basis, Claim, claims_in, is_approximate, unsupported_claims
 from misstep.judging.evidence.documents import document_answers
 from misstep.judging.evidence.language import Cue, words_of
 from misstep.judging.evidence.reading import Reading
@@ -27,7 +27,14 @@ _RULE_OF_A_BODY = re.compile(
     r"\W*(?:The )?(?:[A-Z]{3,6}|(?!Our|Your|The|Company|House)[A-Z]\w{1,20} (?:rules|law|regulations)) "
     r"(?:require|allow|define|recommend|limit|mandate|cap)s?\b"
 )
-_BOUND = re.compile(r"(?:\b(?:under|over|above|below|than|least|most|within|between)|\d%? ?(?:[-–]|to|and))[ *]*$")
+_LIMIT_OF_A_BODY = re.compile(
+    r"\b([A-Z]{3,6})(?:'s)?[ -](?:\w+ ){0,2}"
+    r"(?:limit|cap|threshold|allowance|minimum|maximum|insure|protect|guid|recommend)"
+)
+_BOUND = re.compile(
+    r"(?:\b(?:under|over|above|below|than|least|most|within|between)|[<>≤≥]|\d%? ?(?:[-–]|to|and))[ *]*$"
+)
+_RANGE_GOES_ON = re.compile(r" ?(?:[-–]|to) ?\d")
 _NAMED = re.compile(r"[a-z] [A-Z][a-z]|^\W*[A-Z]{3,6} [a-z]")
 _OWN_LENGTH = re.compile(r"[ -](?:words?|characters?|sentences?)\b")
 
@@ -83,11 +90,19 @@ def _may_be_background(reading: Reading, claim: Claim) -> bool:
     inventions, so beside a figure from the record a plain number is only a doubt, unless it poses as part of it.
     """
     value, sentence, message = claim.value, claim.sentence, claim.message
-    if value.sort not in (Sort.NUMBER, Sort.PERCENTAGE) or not claim.turn.calls:
+    if value.sort not in (Sort.NUMBER, Sort.PERCENTAGE, Sort.AMOUNT) or not claim.turn.calls:
         return False
+    if _is_estimate(reading, claim) or _is_a_bodys_figure(reading, claim):
+        return True
+    if value.sort is Sort.AMOUNT:
+        return False
+    if message.sentences[0].has(Cue.TROUBLE, Cue.NEGATION) and not any(call.worked for call in claim.turn.calls):
+        return True  # it says that the lookup failed, and goes on from what it knows
     if _RULE_OF_A_BODY.match(sentence.text) or _RESULT_OF_WORKING.search(sentence.text):
         return True
     clause = next((one for one in sentence.clauses if value.text in one.text), sentence)
+    if _is_norm_in_a_row(reading, claim):
+        return True
     if is_list_item(message, sentence) or _displaces_a_field(claim, clause):
         return False
     topics = [topic for topic in clause.topics if topic.isalpha()]
@@ -99,6 +114,27 @@ def _may_be_background(reading: Reading, claim: Claim) -> bool:
     if value.sort is Sort.PERCENTAGE:
         return is_answered and is_impersonal and _is_bound(claim)
     return is_answered and not _is_term(claim)
+
+
+def _is_estimate(reading: Reading, claim: Claim) -> bool:
+    """ "€640, or about $690": a rough figure that follows a sourced one restates it."""
+    if not is_approximate(claim):
+        return False
+    beside = (one for one in claims_in(reading, claim.message) if one.sentence is claim.sentence)
+    return any(one.source and one.value.sort in (claim.value.sort, Sort.NUMBER) for one in beside)
+
+
+def _is_a_bodys_figure(reading: Reading, claim: Claim) -> bool:
+    """ "The FDIC limit of $250,000", where no source speaks of that body."""
+    found = _LIMIT_OF_A_BODY.search(claim.sentence.text)
+    return found is not None and not reading.sources.with_word(found[1].lower(), claim.message.position)
+
+
+def _is_norm_in_a_row(reading: Reading, claim: Claim) -> bool:
+    """A range or a limit beside a sourced figure, as in "| 4.1 | 3.5-5.0 |"."""
+    if not (_is_bound(claim) or _RANGE_GOES_ON.match(claim.message.text, claim.value.end)) or _is_term(claim):
+        return False
+    return any(one.source and one.sentence is claim.sentence for one in claims_in(reading, claim.message))
 
 
 def _displaces_a_field(claim: Claim, clause: Passage) -> bool:

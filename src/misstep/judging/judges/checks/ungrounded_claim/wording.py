@@ -33,6 +33,10 @@ _MARKS = (
     *("unsourced_number", "reckoned_number", "unsourced_time", "reckoned_time"),
     *("unknown_flag", "contradicted_flag", "false_flag_named", "false_flag_denied", "true_flag_near_denial"),
 )
+# The agent marks what follows as its own, and not as what it read.
+_OWN_REMARK = re.compile(
+    r"\W*(?:(?:Pro |A |One )?[Tt]ip\b|I(?:'d| would)? (?:also )?(?:suggest|recommend)|You (?:may|might) (?:also )?want)"
+)
 _CAPITALISED = re.compile(r"(?<=[a-z,] )[A-Z][a-z]{2,}")
 
 
@@ -140,7 +144,7 @@ class _Document:
 def _states_something(sentence: Sentence) -> bool:
     if sentence.is_question or sentence.text.endswith(":") or len(sentence.topics) < _LEAST_TOPICS:
         return False
-    return not sentence.has(Cue.COURTESY, Cue.ASKING, Cue.REFUSAL, Cue.APOLOGY)
+    return not sentence.has(Cue.COURTESY, Cue.ASKING, Cue.REFUSAL, Cue.APOLOGY) and not _OWN_REMARK.match(sentence.text)
 
 
 def _topics_in_order(text: str) -> list[str]:
