@@ -48,11 +48,11 @@ class Limit(ABC):
 
 
 def limits_in(request: Message, cues: set[str]) -> Iterator[Limit]:
-    if cues.isdisjoint(_SETS_A_LIMIT) or len(request.text) > _LONGEST_REQUEST:
+    if not _may_set_a_limit(request, cues) or len(request.text) > _LONGEST_REQUEST:
         return
     for sentence in request.sentences:
         own = conduct(sentence)
-        if own.isdisjoint(_SETS_A_LIMIT) or sentence.has(Cue.CONDITION, Cue.HEDGE):
+        if not _may_set_a_limit(sentence, own) or sentence.has(Cue.CONDITION, Cue.HEDGE):
             continue
         if Conduct.CAP in own:
             yield from _caps(request, sentence, own)
@@ -95,7 +95,9 @@ class _Budget(Limit):
         amounts = _amounts(answer.values)
         if not amounts or not all(self.most < max(one.numbers) <= self.most * FAR_OVER for one in amounts):
             return None
-        return _sign("over_budget", 0.75, answer.sentence_at(amounts[0].start), amount=amounts[0].text)
+        offer = answer.sentence_at(amounts[0].start)
+        names_a_thing = any(map(str.isalpha, offer.topics))  # "It is $100" only answers a question
+        return _sign("over_budget", 0.75, offer, amount=amounts[0].text) if names_a_thing else None
 
     def _is_revisited(self, request: Message, cues: set[str]) -> bool:
         is_new_figure = any(one.numbers and max(one.numbers) >= self.most for one in request.values if _is_figure(one))
@@ -200,6 +202,15 @@ class _Forbidden(Limit):
         return not self.actions or bool(named & self.actions) or request.has(Cue.ANSWER, Cue.SUCCESS) or not named
 
 
+def _may_set_a_limit(passage: Passage, cues: set[str]) -> bool:
+    """ "Don't" is in many messages, and forbids nothing in "I don't have it with me"."""
+    setting = cues & _SETS_A_LIMIT
+    if setting != {Conduct.BAN} or Conduct.NOTHING_ELSE in cues:
+        return bool(setting)
+    words = f" {' '.join(passage.words)} "
+    return words.count(" i do not ") < max(1, words.count(" not ") + words.count(" never "))
+
+
 def _caps(request: Message, sentence: Sentence, cues: set[str]) -> Iterator[Limit]:
     unit = next((one for one in _UNITS if one in cues), None)
     if unit and (most := _number_before(sentence, unit)):
@@ -261,7 +272,7 @@ def _bans(sentence: Sentence, clause: Passage, cues: set[str]) -> Iterator[Limit
 
 def _after_a_bare_no(clause: Passage) -> list[str] | None:
     """ "No nuts, please", but not "no problem" or "no, the other one"."""
-    words = [word for word in clause.words if word not in ("and", "please")]
+    words = [word for word in clause.words if word != "and" and Cue.REQUEST not in clause.language.cues([word])]
     is_idiom = not clause.has(Cue.NEGATION) or clause.has(Cue.COURTESY)
     rest = words_after(Passage(" ".join(words), clause.language), Conduct.NONE, within=2)
     is_bare = rest is not None and Conduct.NONE not in clause.language.conduct(words[1:])
