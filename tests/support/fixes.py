@@ -2,7 +2,6 @@
 
 import itertools
 import re
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from datetime import timedelta
 
@@ -62,8 +61,7 @@ class Lender:
 
     def settle(self):
         assert self.client.flush(60)
-        with ThreadPoolExecutor() as pool:  # deliveries start an event loop, and a browser test's thread has one
-            pool.submit(self.server.settle).result()
+        self.server.settle()
 
     def wait(self, **time):
         self.clock.advance(timedelta(**time))

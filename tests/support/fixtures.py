@@ -11,13 +11,14 @@ from functools import partial
 import pytest
 
 from misstep.accounts.callers import LOCAL
-from misstep.app.opening import catch_up, open_installation
+from misstep.app.opening import open_installation
 from misstep.infra.clock import ManualClock
 from misstep.infra.settings import Settings
 from misstep.operations.ingest import send_runs
 from misstep.operations.operation import Call
 from misstep.operations.settings import set_model
 from tests.support import databases
+from tests.support import server as servers
 from tests.support.model_server import ModelServer
 from tests.support.server import ThreadServer
 
@@ -82,7 +83,7 @@ def call(installation):
 @pytest.fixture
 def settle(installation):
     """Does the background work that is due."""
-    return partial(catch_up, installation)
+    return partial(servers.settle, installation)
 
 
 @pytest.fixture

@@ -6,6 +6,7 @@ import subprocess
 import sys
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import httpx2
 
@@ -22,6 +23,12 @@ def wait_for(condition, seconds=60):
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.02)
     return value
+
+
+def settle(installation):
+    """Do the background work that is due. Some of it starts an event loop, and a browser test's thread has one."""
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(catch_up, installation).result()
 
 
 class ThreadServer:
@@ -50,7 +57,7 @@ class ThreadServer:
         self.stop()
 
     def settle(self):
-        catch_up(self.installation)
+        settle(self.installation)
 
     def get(self, path, **params):
         """The JSON of a GET under /api/v1, which must succeed."""

@@ -53,7 +53,7 @@ def test_home_lists_agents_with_their_numbers_and_latest_failures(server, store)
     store(refund_line("1", fails=True), refund_line("2", fails=False))
     page = fetch(server, "/")
     cells = [cell.text.strip() for cell in page.one("table", **{"aria-label": "Agents"}).all("td")]
-    assert cells[1:4] == ["2", "10%", "1 of 10"]
+    assert cells[2:5] == ["2", "10%", "1 of 10"]
     assert page.one("mark").text == "Your refund for order A-1001 has been issued."
 
 
