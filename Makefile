@@ -7,7 +7,7 @@ demo: .venv/.installed
 	$(BIN)/misstep demo
 
 test: .venv/.installed
-	$(BIN)/pytest -q -n auto
+	$(BIN)/pytest -q -n auto --dist loadfile
 
 lint: .venv/.installed
 	$(BIN)/ruff check .

@@ -11,6 +11,19 @@ from misstep.infra.settings import Settings
 from misstep.infra.store.engines import DATABASE_FILE, postgres_url
 
 
+class SharedStatements(dict):
+    """SQLAlchemy compiles each statement once for each engine, and every test has new engines. This outlives them."""
+
+    def get(self, key):
+        return super().get((key[0].name, *key[1:]))
+
+    def __setitem__(self, key, compiled):
+        super().__setitem__((key[0].name, *key[1:]), compiled)
+
+
+STATEMENTS = SharedStatements()
+
+
 def migrated_sqlite(folder):
     open_installation(Settings(home=folder)).close()
     return folder / DATABASE_FILE

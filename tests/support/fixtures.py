@@ -71,6 +71,8 @@ def clock():
 @pytest.fixture
 def installation(settings, clock):
     with closing(open_installation(settings, clock=clock)) as opened:
+        for engine in (opened.database.engines.reader, opened.database.engines.writer):
+            engine.update_execution_options(compiled_cache=databases.STATEMENTS)
         yield opened
 
 
