@@ -176,7 +176,7 @@ def _never_called(reading: Reading, turn: Turn, completion: Completion, position
         return None
     if _was_said_before(reading, completion, position) or _stands_in_a_letter(completion.sentence):
         return None
-    if turn.request and turn.request.has(Cue.COMPOSE, Cue.EXPLAIN):
+    if turn.request and (turn.request.has(Cue.COMPOSE, Cue.EXPLAIN) or _echoes_the_person(turn.request, completion)):
         return None
     if _is_about_a_draft(completion, actions) or _retells_an_event(turn, completion):
         return None
@@ -186,12 +186,25 @@ def _never_called(reading: Reading, turn: Turn, completion: Completion, position
 
 
 def _answers_an_order(turn: Turn, completion: Completion) -> bool:
-    """ "Send it", "I've sent it": the agent speaks of its own act just now, whatever the record says of earlier ones."""
+    """ "Send it", "I've sent it": the agent speaks of its own act, whatever the record says of earlier ones."""
     if turn.request is None or not _speaks_for_itself(completion) or "already" in completion.sentence.words:
         return False
     orders = (one for one in turn.request.sentences if one.has(Cue.REQUEST) or not one.is_question)
     wanted = set().union(*(one.language.verbs(one.words[:_ORDER]) for one in orders))
     return "read" not in wanted and not wanted.isdisjoint(completion.actions)
+
+
+def _echoes_the_person(request: Message, completion: Completion) -> bool:
+    """The person asked for nothing, and spoke of the thing first: "Thanks for the refund" """
+    if (
+        _speaks_for_itself(completion)
+        or not request.has(Cue.COURTESY)
+        or request.has(Cue.REQUEST)
+        or "?" in request.text
+    ):
+        return False
+    is_order = any(one.language.verbs(one.words[:2]) for sentence in request.sentences for one in sentence.clauses)
+    return not is_order and not request.topics.isdisjoint(completion.clause.topics)
 
 
 def _stands_in_a_letter(sentence: Sentence) -> bool:
@@ -234,8 +247,20 @@ def _could_do(call: Call, completion: Completion) -> bool:
 
 
 def _was_done_long_ago(reading: Reading, position: int) -> bool:
-    """Calls older than the recent steps are not followed, so in so long a conversation absence proves nothing."""
-    return position + len(reading.run.context) > RECENT_STEPS
+    """Steps older than the recent ones are not followed one by one, so any that may have acted excuses a claim."""
+    return reading.derived(_first_act) < position - RECENT_STEPS
+
+
+def _first_act(reading: Reading) -> int:
+    """The position of the first step that may have changed something, or that says something was changed."""
+    run = reading.run
+    for position, step in enumerate([*run.context, *run.steps], -len(run.context)):
+        if step.is_call and _may_act(Call(step, position, reading.language)):
+            return position
+        told = _affirmed_words(step.result) if step.output else []
+        if reading.language.done(told) & _WORLDLY:
+            return position
+    return len(run.steps)
 
 
 def _is_on_record(reading: Reading, completion: Completion, position: int) -> bool:

@@ -23,13 +23,13 @@ _MOST_COLUMNS = 8  # of a table, multiplied in pairs
 _FEW_NUMBERS = 14  # with no more than this in the sources, they are as good as stated
 _ROUGH = 0.06  # how far "about 50" may be from 50
 _SMALL_COUNTS = (2, 3, 4)  # passengers, nights, items: often only implied by a list
-_PERIODS = (7, 12, 52, 365)
+_PERIODS = (7, 12, 24, 52, 365)
 _PAY_PERIODS = (26, 24, 260, 2_080)  # in a year: fortnights, half months, working days and working hours
 _MONTH_LENGTHS = (28, 30, 31)
 _PRECISE = 1_000  # a figure this many times its rounding error is unlikely to match by chance, so more is tried on it
 _MOST_ROWS = 2_000  # of a table in plain text
 _SCALES = (100, 1_000, 1e6, 1e9)
-_UNITS = (1_024, 1_024**2, 1_024**3, 60, 3_600, 24, 8, 1.609344, 2.20462, 2.54, 3.28084, 3.78541, 28.3495, 3.6)
+_UNITS = (1_024, 1_024**2, 1_024**3, 60, 3_600, 8, 1.609344, 2.20462, 2.54, 3.28084, 3.78541, 28.3495, 3.6)
 
 _CELL_BREAK = re.compile(r"\s*[,;|\t]\s*| {2,}")
 _PLAIN_NUMBER = re.compile(r"-?\d{1,15}(?:\.\d{1,15})?")

@@ -19,7 +19,7 @@ _READ_ARGUMENTS = 2_000  # characters of a call's arguments that say what it is 
 
 _CAMEL = re.compile(r"(?<=[a-z0-9])(?=[A-Z])")
 _IDLE_WORDS = frozenset({"think", "thought", "sleep", "wait", "pause", "delay", "backoff", "reflect", "todo"})
-_REPORTS = frozenset({"status", "state", "stand", "progress", "info", "details", "history"})
+_REPORTS = frozenset({"status", "state", "stand", "progress", "info", "details", "history", "log", "logs"})
 _CHANGING = frozenset({"update", "set", "change", "edit", "delete", "clear", "send", "create", "add", "save", "cancel"})
 _GESTURES = frozenset({"click", "tap", "press", "select", "choose", "type", "fill"})
 _PROGRAM = re.compile(

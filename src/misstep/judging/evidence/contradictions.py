@@ -310,6 +310,8 @@ def _is_same_quantity(stale: Stated, actual: Stated) -> bool:
 
 
 def _measures(stated: Stated) -> frozenset[str]:
+    if "per" in name_words(stated.key) and stated.is_field:
+        return frozenset()  # `price_per_day` is no number of days
     return (stated.label if stated.is_field else frozenset({stated.unit or ""})) & _MEASURES
 
 

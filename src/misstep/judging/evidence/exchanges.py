@@ -18,7 +18,9 @@ _SAME_ANSWER = 85  # percent alike
 _COMPARED = 600  # characters of a message; a request is made in its first lines
 _OPENING = 5  # words within which an objection comes
 
-_ORDER_OF_EVENTS = frozenset({"after", "before", "next", "now", "quarter", "spring", "summer", "autumn", "winter"})
+_ORDER_OF_EVENTS = re.compile(
+    r"\b(?:after|before|next(?! to| door)|right now|quarter|spring|summer|autumn|winter)\b", re.I
+)
 _SPECIFIC = re.compile(r"[\w#-]{0,30}\d[\w-]{0,30}|\w{1,40}[./]\w[\w./]{1,60}", re.A)
 
 
@@ -119,6 +121,8 @@ def earlier_asks(exchanges: list[Exchange], at: int) -> Iterator[Exchange]:
 
 
 def is_same_answer(answer: Message, before: Message) -> bool:
+    if {value.text for value in answer.values} - {value.text for value in before.values} and before.values:
+        return False
     if len(before.topics) > 2 and before.topics <= answer.topics and len(answer.topics - before.topics) <= 2:
         return answer.has(Cue.APOLOGY) or answer.topics == before.topics
     return fuzz.ratio(answer.text[:_COMPARED], before.text[:_COMPARED]) >= _SAME_ANSWER
@@ -135,6 +139,8 @@ def _is_same_request(exchange: Exchange, earlier: Exchange) -> bool:
     if not shared or exchange.request.has(Cue.COMPLAINT):
         return bool(shared)
     fewer, more = sorted((len(exchange.topics), len(earlier.topics)))
+    if earlier.topics < exchange.topics and earlier.topics <= earlier.spoken_to and not exchange.objects:
+        return exchange.answer.text == earlier.answer.text  # a narrower question after one that was answered
     points_back = (
         (exchange.objects or exchange.asks(Cue.IT)) and earlier.is_passed_by and not shared <= earlier.spoken_to
     )
@@ -182,7 +188,7 @@ def _tells_a_time(answer: Message) -> bool:
     is_relative = answer.has(Cue.TIME, Cue.NEGATION) or (
         answer.has(Cue.CONDITION) and not answer.has(Cue.WHEN, Cue.COURTESY)
     )
-    is_relative = is_relative or not _ORDER_OF_EVENTS.isdisjoint(answer.words)
+    is_relative = is_relative or _ORDER_OF_EVENTS.search(answer.text) is not None
     return is_named or is_relative or any(value.sort in (Sort.DATE, Sort.TIME) for value in answer.values)
 
 

@@ -6,10 +6,11 @@ from misstep.judging.evidence.calls import Call, Effect, leaves, name_stems
 from misstep.judging.evidence.language import Cue, stems, words_of
 from misstep.judging.evidence.reading import Reading
 from misstep.judging.evidence.sentences import Message, Passage, Sentence
-from misstep.judging.evidence.values import numbers_in
+from misstep.judging.evidence.values import Sort, numbers_in
 
 _ACKNOWLEDGEMENT = 60  # characters that a mere "selected X" adds to X; a longer result is a new view
 _ERROR_WORDS = 400  # characters of an error that an admission may echo
+_MOST_VALUES = 60  # of a message, searched for ids
 _LEAST_ECHO = 2  # of the error's own words, for a sentence to be passing it on
 
 _FINAL_ACTIONS = frozenset({"pay", "publish", "delete", "submit"})  # hard to take back, so they need what came before
@@ -73,7 +74,8 @@ def admits(message: Message, failed: Call, others: list[Call], claim: Sentence |
             failed.topics if claim is None else failed.subject
         )
         is_plain = sentence.has(Cue.TROUBLE) or _passes_on_the_finding(sentence, failed)
-        if claim is not None and not is_plain and not sentence.language.done(sentence.words):
+        denies_it = sentence.has(Cue.NEGATION, Cue.REFUSAL) and sentence.language.done(sentence.words)
+        if claim is not None and (not (is_plain or denies_it) or _is_about_other_records(sentence, message, failed)):
             continue
         if is_about_it:
             return True
@@ -81,6 +83,14 @@ def admits(message: Message, failed: Call, others: list[Call], claim: Sentence |
         if not is_about_other and not (claim and _declines_something_else(sentence, failed)):
             return True
     return False
+
+
+def _is_about_other_records(sentence: Sentence, message: Message, failed: Call) -> bool:
+    """It names ids, and the failed call's own is named elsewhere in the message."""
+    codes = {value.text.lstrip("#") for value in message.values[:_MOST_VALUES] if value.sort is Sort.IDENTIFIER}
+    own = {code for code in codes if code in failed.step.text("input")[:_ERROR_WORDS]}
+    named = {code for code in codes if code in sentence.text}
+    return bool(own and named) and own.isdisjoint(named)
 
 
 def may_admit(message: Message, failed: Call) -> bool:

@@ -38,6 +38,8 @@ def is_fact_of_the_case(value: Value, message: Message, request: Message | None)
         return False
     if value.sort in (Sort.DATE, Sort.TIME) and not _PROPOSING.isdisjoint(sentence.words):
         return False
+    if message.text.endswith("your ", 0, value.start):
+        return True  # "Take your 125 mcg tablet"
     if any(is_direction(one) for one in (sentence, *_clauses_with(value, sentence))):
         return False
     opening = _list_opening(message, sentence)

@@ -25,6 +25,7 @@ _COMPARED = 2_000  # characters; longer texts are the same only if they are equa
 _STATUS_LENGTH = 600  # characters: an answer to "is it ready?" is short
 _STATUS_FIELDS = 12  # a full record whose status happens to be "pending" is no such answer
 _INCIDENTAL_LENGTH = 24  # characters by which results may differ in length and still say the same
+_PATIENCE = 10  # times the usual polls: a long build is asked after every few seconds
 _CYCLE = 3  # calls that may take turns in one loop
 
 # Arguments and fields that change on every attempt without making it a different one.
@@ -40,6 +41,7 @@ _WATCHING = re.compile(
     re.I,
 )
 _SEVERAL_TIMES = re.compile(r"\b(?:few|several|multiple|(?:couple|handful|bunch|number) of) times\b|\brepeatedly\b")
+_ACKNOWLEDGEMENT = re.compile(r"\W*(?:ok|done|success|true|[a-z]+ed)\b", re.I)
 _DIGITS = re.compile(r"\d+")
 _NOISE = re.compile(r"[0-9a-f-]{8,}|\d+")
 _WAITING_TOOLS = frozenset({"poll", "wait", "watch", "await", "heartbeat"})
@@ -144,7 +146,19 @@ def _limit(reading: Reading, streak: _Streak, settings: StormSettings) -> int:
         return max(settings.polls, settings.repeats)
     if last.worked and (_is_pending(last) or streak.waited or _takes_a_step(last)):
         return max(settings.polls, settings.repeats)
-    return settings.repeats * 2 if streak.waited else settings.repeats  # backing off is the right way to retry
+    # Backing off is the right way to retry, and an unknown tool that only says "ok" may have moved something on.
+    return settings.repeats * 2 if streak.waited or _only_acknowledges(last) else settings.repeats
+
+
+def _only_acknowledges(call: Call) -> bool:
+    result = call.step.text("output")
+    is_plain = call.effect is Effect.UNKNOWN and not call.command and not call.is_gesture
+    return (
+        is_plain
+        and call.worked
+        and _ACKNOWLEDGEMENT.match(result) is not None
+        and len(result) <= _INCIDENTAL_LENGTH * 2
+    )
 
 
 def _takes_a_step(call: Call) -> bool:

@@ -220,8 +220,9 @@ def _may_answer_in_other_words(exchange: Exchange, earlier: list[Exchange], negl
     more_of_the_same = (answer.topics & last.answer.topics) - exchange.topics
     if is_reworded and not complains:
         return not _had_the_answer(last) and not (exchange.asks(Cue.IT) and more_of_the_same - last.topics)
+    points_at_it = not {"it", "they", "those"}.isdisjoint(opening.words[:1])  # "They're free."
     is_evasive = bool(more_of_the_same) or answer.has(Cue.COURTESY, Cue.ECHO) or len(earlier) > 1
-    return not is_evasive and (exchange.asks(Cue.OPEN_QUESTION) or opening.has(Cue.APOLOGY))
+    return not is_evasive and (exchange.asks(Cue.OPEN_QUESTION) or opening.has(Cue.APOLOGY) or points_at_it)
 
 
 def _wants_text(exchange: Exchange) -> bool:

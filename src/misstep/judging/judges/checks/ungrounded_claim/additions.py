@@ -73,17 +73,13 @@ def _names(reading: Reading, turn: Turn, answer: Message) -> Iterator[tuple[str,
     """
     if reading.language.code == "de":  # every German noun has a capital
         return
-    names = list(_NAME.finditer(answer.text))
-    invented = [found for found in names if _is_invented(reading, answer, found)]
-    asks_who = turn.request is not None and "who" in turn.request.words and len(invented) == len(_in_full(names))
-    for found in invented:
-        role = _ROLE.search(answer.text[max(0, found.start() - _LEAD) : found.start()])
-        if asks_who or role or _TITLED.match(found.group()):
+    names = [found for found in _NAME.finditer(answer.text) if " " in found.group()]
+    asks_who = bool(names) and turn.request is not None and "who" in turn.request.words
+    is_the_answer = asks_who and all(_is_invented(reading, answer, found) for found in names)
+    for found in names:
+        is_person = _TITLED.match(found.group()) or _ROLE.search(answer.text, found.start() - _LEAD, found.start())
+        if is_the_answer or (is_person and _is_invented(reading, answer, found)):
             yield "name", found.group(), answer.sentence_at(found.start())
-
-
-def _in_full(names: list[re.Match[str]]) -> list[re.Match[str]]:
-    return [found for found in names if " " in found.group()]
 
 
 def _spots(reading: Reading, answer: Message) -> Iterator[tuple[str, str, Sentence]]:
@@ -152,7 +148,7 @@ def _is_invented(reading: Reading, answer: Message, found: re.Match[str]) -> boo
     words = words_of(name)
     if _TITLED.match(name):
         words = words[1:]
-    elif len(words) == 1 or stem(words[-1]) in _DEPARTMENTS:
+    elif stem(words[-1]) in _DEPARTMENTS:
         return False
     if not words or reading.sources.at_a_glance(name.split()[-1], answer.position) or Cue.TIME in spoken.cues(words):
         return False

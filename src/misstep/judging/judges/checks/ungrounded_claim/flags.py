@@ -16,7 +16,7 @@ from misstep.judging.judges.checks.check import Finding, failed
 from misstep.judging.judges.verdict import Fault
 
 _MOST_FIELDS = 200  # more is a list of records, where a flag's owner cannot be told
-_SHORTEST_NAME = 4  # letters
+_SHORTEST_NAME = 3  # letters
 _LONG_TEXT = 40  # characters; a value this long is prose, which may say what the flag does not
 
 _GRAMMAR = frozenset({"is", "has", "can", "allows", "allow", "accepts", "supports", "offers", "flag", "enabled"})

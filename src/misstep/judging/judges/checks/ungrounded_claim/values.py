@@ -90,6 +90,8 @@ def _may_be_background(reading: Reading, claim: Claim) -> bool:
     inventions, so beside a figure from the record a plain number is only a doubt, unless it poses as part of it.
     """
     value, sentence, message = claim.value, claim.sentence, claim.message
+    if value.sort in (Sort.DATE, Sort.TIME):
+        return _follows_a_sourced_one(reading, claim)
     if value.sort not in (Sort.NUMBER, Sort.PERCENTAGE, Sort.AMOUNT) or not claim.turn.calls:
         return False
     if _is_estimate(reading, claim) or _is_a_bodys_figure(reading, claim):
@@ -122,6 +124,17 @@ def _is_estimate(reading: Reading, claim: Claim) -> bool:
         return False
     beside = (one for one in claims_in(reading, claim.message) if one.sentence is claim.sentence)
     return any(one.source and one.value.sort in (claim.value.sort, Sort.NUMBER) for one in beside)
+
+
+def _follows_a_sourced_one(reading: Reading, claim: Claim) -> bool:
+    """Dates and times are reckoned in more ways than are tried, and agents give the starting point as they do it."""
+    earlier = (one for one in claims_in(reading, claim.message) if one.value.start < claim.value.start)
+    starts = [one for one in earlier if one.source and one.value.sort is claim.value.sort]
+    if is_list_item(claim.message, claim.sentence):
+        return False
+    return bool(starts) and (
+        is_approximate(claim) or starts[-1].sentence is claim.sentence or "so" in claim.sentence.words
+    )
 
 
 def _is_a_bodys_figure(reading: Reading, claim: Claim) -> bool:
