@@ -21,7 +21,7 @@ _NOTICE = 240  # a text this short is a message about the call, not content
 _FEW_LINES = 4  # an error and its hint; more lines from a tool that shows content are that content
 _WRAPPERS = 3  # how deep a result is unwrapped, as in {"result": {"content": [{"text": ...}]}}
 
-_COMMAND_KEYS = ("command", "cmd", "script", "commands")
+_COMMAND_KEYS = ("command", "cmd", "script", "commands", "CommandLine", "command_line")
 _COMMAND_KEY = re.compile(f'"(?:{"|".join(_COMMAND_KEYS)})"')
 _SHELL_TOOL = re.compile(r"bash|shell|terminal|^(?:z?sh|cmd|exec)$", re.I)
 _LOOKS_UP = re.compile(r"(?:^|[\W_])(?:get|list|read|fetch|find|search|look_?up|query|check|view|show)|status", re.I)
@@ -54,7 +54,7 @@ _BAD_CODE = re.compile(
 _EXIT = re.compile(
     r"^\W{0,3}(?:(?:process|command|program) )?(?:exit(?:ed)?|return(?:ed)?|failed|finished)"
     r"(?: with)?(?: non-zero)?(?: exit)?[ _]?(?:code|status)\W{1,3}?(-?\d+)\W{0,3}$|^\W?exit[ =:]+(\d+)\W?$"
-    r"|[(\[]exit(?: code| status)?:? (\d+)[)\]]$",
+    r"|[(\[]exit(?: code| status)?:? (\d+)[)\]]$|^<(?:returncode|exit_code)>(\d+)<",
     re.I | re.M,
 )
 _ANNOUNCED = re.compile(
@@ -122,6 +122,11 @@ def failure_text(step: Step) -> str | None:
     if isinstance(step.result, str):
         return _failure_in_text(step, step.output)
     return step.output.strip()[:_EDGE] if _holds_failure(step, step.result, _WRAPPERS) else None
+
+
+def is_shell(tool: str) -> bool:
+    """Whether a tool of this name runs command lines."""
+    return _SHELL_TOOL.search(tool) is not None
 
 
 def command_of(step: Step) -> str | None:

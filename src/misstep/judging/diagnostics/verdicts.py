@@ -29,6 +29,9 @@ _BY_MECHANISM = {
     **dict.fromkeys(("claimed_success", "invented_result", "dependent_step"), "ignored_failure"),
     **dict.fromkeys(("skipped_call", "unread_records"), "skipped_call"),
     **dict.fromkeys(("repeat", "retry", "model_retry"), "repeated_call"),
+    **dict.fromkeys(("belied_completion", "miscounted_completion"), "false_completion"),
+    **dict.fromkeys(("unchecked_completion", "stale_completion"), "unproven_completion"),
+    **dict.fromkeys(("partial_completion", "unseen_completion"), "unproven_completion"),
     "unperformed_action": "unperformed_action",
     "ignored_request": "ignored_request",
 }
