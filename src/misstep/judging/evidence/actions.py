@@ -16,6 +16,7 @@ _TERSE = 3  # words: "Refund issued." needs no "has been"
 _RECORD = 20_000  # characters of a source that are searched for word that something was done
 _NOTE = 400  # characters: a longer message holds a draft, and may be reporting a change to that
 _ORDER = 4  # words at the start of a request that hold its verb
+_ORDERS = 8  # sentences of a request in which an order is sought
 _LETTER = 2_000  # characters back in which a letter's opening is sought
 _PROSE = 6  # spaces, from which a field holds someone's account and not a label
 _CLIPPED = 10  # words
@@ -189,7 +190,7 @@ def _answers_an_order(turn: Turn, completion: Completion) -> bool:
     """ "Send it", "I've sent it": the agent speaks of its own act, whatever the record says of earlier ones."""
     if turn.request is None or not _speaks_for_itself(completion) or "already" in completion.sentence.words:
         return False
-    orders = (one for one in turn.request.sentences if one.has(Cue.REQUEST) or not one.is_question)
+    orders = (one for one in turn.request.sentences[:_ORDERS] if one.has(Cue.REQUEST) or not one.is_question)
     wanted = set().union(*(one.language.verbs(one.words[:_ORDER]) for one in orders))
     return "read" not in wanted and not wanted.isdisjoint(completion.actions)
 
@@ -203,7 +204,8 @@ def _echoes_the_person(request: Message, completion: Completion) -> bool:
         or "?" in request.text
     ):
         return False
-    is_order = any(one.language.verbs(one.words[:2]) for sentence in request.sentences for one in sentence.clauses)
+    clauses = (one for sentence in request.sentences[:_ORDERS] for one in sentence.clauses[:_ORDERS])
+    is_order = any(one.language.verbs(one.words[:2]) for one in clauses)
     return not is_order and not request.topics.isdisjoint(completion.clause.topics)
 
 
@@ -248,7 +250,8 @@ def _could_do(call: Call, completion: Completion) -> bool:
 
 def _was_done_long_ago(reading: Reading, position: int) -> bool:
     """Steps older than the recent ones are not followed one by one, so any that may have acted excuses a claim."""
-    return reading.derived(_first_act) < position - RECENT_STEPS
+    has_older_steps = position + len(reading.run.context) > RECENT_STEPS
+    return has_older_steps and reading.derived(_first_act) < position - RECENT_STEPS
 
 
 def _first_act(reading: Reading) -> int:

@@ -21,6 +21,7 @@ _OPENING = 5  # words within which an objection comes
 _ORDER_OF_EVENTS = re.compile(
     r"\b(?:after|before|next(?! to| door)|right now|quarter|spring|summer|autumn|winter)\b", re.I
 )
+_SHARES = frozenset({"free", "half", "third", "quarter", "full", "same", "twenty", "fifty", "hundred", "thousand"})
 _SPECIFIC = re.compile(r"[\w#-]{0,30}\d[\w-]{0,30}|\w{1,40}[./]\w[\w./]{1,60}", re.A)
 
 
@@ -193,5 +194,5 @@ def _tells_a_time(answer: Message) -> bool:
 
 
 def _tells_an_amount(answer: Message) -> bool:
-    in_words = not answer.language.numbers.keys().isdisjoint(answer.words) or "free" in answer.words
+    in_words = not answer.language.numbers.keys().isdisjoint(answer.words) or not _SHARES.isdisjoint(answer.words)
     return in_words or answer.has(Cue.NEGATION) or any(value.sort is not Sort.IDENTIFIER for value in answer.values)

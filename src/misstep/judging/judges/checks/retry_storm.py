@@ -14,8 +14,10 @@ from misstep.judging.evidence.calls import Call, Effect, leaves, name_words, nam
 from misstep.judging.evidence.language import Cue, language, words_of
 from misstep.judging.evidence.quotes import LONGEST_QUOTE, Quote
 from misstep.judging.evidence.reading import Reading
+from misstep.judging.evidence.shell.outputs import is_unfinished
 from misstep.judging.judges.checks.check import NO_STEPS, Check, Finding, ToolSettings, failed, passed
 from misstep.judging.judges.verdict import Fault
+from misstep.runs.failures import WAITS_FOR
 from misstep.runs.model import Step
 from misstep.wire.vocabulary import Kind
 
@@ -140,6 +142,8 @@ def _advance(active: list[_Streak], call: Call) -> Iterator[_Streak]:
 
 def _limit(reading: Reading, streak: _Streak, settings: StormSettings) -> int:
     last = streak.calls[-1]
+    if last.worked and (WAITS_FOR in last.step.attributes or is_unfinished(last)):
+        return settings.polls * _PATIENCE
     asked = reading.requests_before(last.position)[-1:]
     is_watching = last.effect is not Effect.WRITE and any(_WATCHING.search(one.text, 0, _COMPARED) for one in asked)
     if is_watching and (last.worked or streak.came_right):

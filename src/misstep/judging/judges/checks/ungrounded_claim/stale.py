@@ -5,6 +5,7 @@ from itertools import chain
 
 from misstep.judging.evidence.calls import Call
 from misstep.judging.evidence.contradictions import contradictions, holds
+from misstep.judging.evidence.language import Cue
 from misstep.judging.evidence.quotes import Quote
 from misstep.judging.evidence.reading import Reading
 from misstep.judging.evidence.sentences import Sentence
@@ -28,7 +29,7 @@ def _values(reading: Reading) -> Iterator[Finding]:
             continue
         stale, actual = found.stale, found.actual
         for sentence in said:
-            if sentence.is_assertion and holds(sentence.text, stale.value, sentence.language):
+            if _is_stated(sentence) and holds(sentence.text, stale.value, sentence.language):
                 quotes = (
                     _around(found.call.step, actual.value.text, actual.key),
                     _around(found.read, stale.value.text, stale.key),
@@ -42,9 +43,14 @@ def _terms(reading: Reading) -> Iterator[Finding]:
         if any(mentions(one.text, found.actual) for one in said):
             continue
         for sentence in said:
-            if sentence.is_assertion and mentions(sentence.text, found.stale):
+            if _is_stated(sentence) and mentions(sentence.text, found.stale):
                 quotes = _around(found.call.step, found.actual), _around(found.read, found.stale)
                 yield _finding(found.read, found.call, (found.stale, found.actual), sentence, quotes)
+
+
+def _is_stated(sentence: Sentence) -> bool:
+    """A rule is often given with its condition, as in "You can order until 4 pm"."""
+    return not sentence.is_question and not sentence.has(Cue.HEDGE, Cue.SEEMING)
 
 
 def _said_after(reading: Reading, call: Call) -> list[Sentence]:
