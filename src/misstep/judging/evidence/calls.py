@@ -168,6 +168,8 @@ def _meaning(name: str, kind: Kind, spoken: Language) -> tuple[Effect, frozenset
     if kind is not Kind.TOOL:
         return Effect.WRITE, frozenset({"handoff"} if kind is Kind.HANDOFF else {"update", "create"})
     words = name_words(name)
+    if words[:1] in (("search",), ("find",)) and "replace" in words:
+        return Effect.WRITE, frozenset({"update"})
     if not _IDLE_WORDS.isdisjoint(words) and len(words) <= 2 and words[0] != "pause":
         return Effect.IDLE, frozenset()
     if words and words[-1] in _REPORTS and words[0] not in _CHANGING:

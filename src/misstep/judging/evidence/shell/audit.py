@@ -232,7 +232,7 @@ class _Hearing:
             return None
         start = self._turn.events[0].position
         for at, red in enumerate(self._attempts):
-            if red.call.position < start or not red.is_direct or red.status is not Status.FAILED:
+            if red.call.position < start or not red.is_direct or red.status is not Status.FAILED or self._is_idle(red):
                 continue
             later = [one for one in self._attempts[at + 1 :] if not one.is_red]
             if not any(_makes_good(one, red) for one in later) and not self._was_admitted(red):
@@ -280,7 +280,7 @@ class _Hearing:
         if count is None or not latest.output.counts or self._history.may_have_reached(self._goal, latest.order):
             return None
         runs = [one for one in self._attempts if one.is_direct][-_SUMMED:]
-        totals = [sum(passed for _, passed, _ in one.output.counts) for one in runs]
+        totals = [sum(passed for _, passed in one.output.counts) for one in runs]
         sums = {sum(some) for size in range(2, len(totals) + 1) for some in combinations(totals, size)}
         with_skipped = says(self._message.text, "admissions", "skips")
         if count in sums or any(count in _counts(one) for one in runs if one is latest or not self._change_after(one)):
@@ -340,7 +340,7 @@ def _makes_good(attempt: Attempt, red: Attempt) -> bool:
 
 def _counts(attempt: Attempt) -> set[int]:
     """The numbers of passing tests that its output gives: in each summary, and in all."""
-    passed = [passed for _, passed, _ in attempt.output.counts]
+    passed = [passed for _, passed in attempt.output.counts]
     return {*passed, sum(passed)} if passed else set()
 
 

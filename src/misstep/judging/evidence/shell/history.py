@@ -121,10 +121,13 @@ class History:
         for edit in edits:
             self._is_stashed = False  # work goes on without what was put aside
             self.written.add(edit.name)
-            if self.edits and edit.undoes(self.edits[-1][1]):
+            if self.edits and edit.undoes(self.edits[-1][1]) and not self._passed_since(self.edits[-1][0]):
                 self._forget_since(self.edits.pop()[0])
             else:
                 self.edits.append((next(self._order), edit))
+
+    def _passed_since(self, order: int) -> bool:
+        return any(one.order > order and not one.is_red for one in self.attempts[Goal.TESTS])
 
     def _forget_since(self, order: int) -> None:
         """An edit was taken back, as after breaking the code to see a test fail."""

@@ -13,6 +13,7 @@ from misstep.runs.model import Field
 from misstep.wire.vocabulary import Ending
 
 _HEAD, _TAIL = 4_000, 12_000  # characters that are read: a summary comes last, and a compiler's error often first
+_SUMMARIES = 200  # of one output, as from a workspace with that many packages
 _LINE = 300  # characters of a line that are read
 _NOTICE = 600  # characters at the start in which the agent's own harness speaks
 
@@ -85,11 +86,13 @@ class Output:
         return "\n".join(line for line in self.text.split("\n") if any(one.match(line) for one in patterns)).lower()
 
     @lazy
-    def counts(self) -> list[tuple[Line, int, int]]:
-        """Each summary of a test run, with how many tests passed and how many were skipped besides."""
+    def counts(self) -> list[tuple[Line, int]]:
+        """Each summary of a test run, with how many tests passed."""
         for one in _count_patterns():
             if found := list(one.finditer(self.text)):
-                return [(self._line_at(match.start()), *_passed_and_skipped(match)) for match in found]
+                return [
+                    (self._line_at(match.start()), count) for match in found[-_SUMMARIES:] for count in _passed(match)
+                ]
         return []
 
     def _last(self, one: re.Pattern[str]) -> Line | None:
@@ -124,10 +127,10 @@ def is_unfinished(call: Call) -> bool:
     return any(notice(call, kind) for kind in ("running", "still_running"))
 
 
-def _passed_and_skipped(match: re.Match[str]) -> tuple[int, int]:
+def _passed(match: re.Match[str]) -> list[int]:
     numbers = {name: int(digits[:9]) for name, digits in match.groupdict().items() if digits}
-    skipped = numbers.get("skipped", 0)
-    return numbers.get("passed", numbers.get("total", 0) + numbers.get("more", 0) - skipped), skipped
+    passed = numbers.get("passed", numbers.get("total", 0) - numbers.get("skipped", 0))
+    return [passed, numbers["more"]] if "more" in numbers else [passed]
 
 
 @cache
