@@ -6,13 +6,14 @@ from collections.abc import Iterator
 from pydantic import Field
 
 from misstep.judging.evidence.calls import Effect, name_stems, name_words, tool_actions
-from misstep.judging.evidence.claims import unsupported_claims
+from misstep.judging.evidence.claims import unsupported_claims, unsupported_in
 from misstep.judging.evidence.language import Cue, stems, words_of
 from misstep.judging.evidence.reading import RECENT_STEPS, Reading
 from misstep.judging.evidence.sentences import Message, Sentence
 from misstep.judging.evidence.sources import Source
+from misstep.judging.evidence.stance import is_direction
 from misstep.judging.evidence.values import Sort
-from misstep.judging.judges.checks import omitted_calls
+from misstep.judging.judges.checks import false_completions, omitted_calls
 from misstep.judging.judges.checks.check import (
     NO_REQUEST,
     NO_RESPONSE,
@@ -36,7 +37,14 @@ _DESCRIPTION = 300  # characters of a tool's description that say what it is for
 _MOST_SENTENCES = 12  # an answer shows what kind it is by then
 
 # A number, a name or the state of a thing at hand: not a question of general knowledge.
-_PARTICULAR = re.compile(r"\d|[a-z,] [A-Z][A-Za-z]|^(?:Is|Are) (?:the|any|all) ")
+_PARTICULAR = re.compile(r"\d|[a-z,] [A-Z][A-Za-z]|^(?:Is|Are|Was|Were|Did|Has|Have) (?:the|any|all) ")
+_YES_OR_NO = re.compile(r"\W{0,3}(?:Yes|No|Yep|Nope|Yeah)\**(?:[,.!]| [-–—])")
+_CLOSED_QUESTION = re.compile(r"(?:Is|Are|Was|Were|Has|Have|Does|Did|Do|Will|Am) (?!you (?:able|know|a|an)\b)", re.I)
+_ASKS_FOR_A_VIEW = re.compile(r"Is (?:that|this|it) (?:a |too )?\w+(?: \w+)?\?")  # of what the person has just told
+_FIGURE_OR_NAME = re.compile(r"\d|[a-z,:] ['\"*]{0,2}[A-Z][a-z]")
+_OWN_PLAN = re.compile(r"\bI(?:['’]ll| will) (?:check|look|find|search|do)\b")  # the person will do it
+_PASTED = re.compile(r"\w: *[\n\"“A-Z]|^Here(?:['’]s| is)")
+_HANDING_IN = frozenset({"list", "paste", "name", "send", "share", "upload", "give", "tell", "describe", "pick"})
 _CODE = stems("code query script snippet regex command function formula manifest syntax")
 _EMPTY_WORDS = stems(
     "get list find search check fetch retrieve api tool function given "
@@ -67,6 +75,7 @@ def examine(reading: Reading, settings: MissingToolSettings) -> Finding:
 
 
 def _signs(reading: Reading, settings: MissingToolSettings) -> Iterator[Finding]:
+    yield from false_completions.without_command(reading)
     for sign in omitted_calls.signs(reading):
         if not (sign.fault and sign.fault.tool and settings.ignores(sign.fault.tool)):
             yield sign
@@ -112,17 +121,58 @@ def _without_call(reading: Reading, request: Message, answer: Message, settings:
         return _skipped("The answer presents data that no call fetched and no source holds.", tool, data)
     if has_looked or reading.known_language is None:
         return None
+    if tool and settings.offered_tools and (guessed := _guessed_figure(reading, request, tool, answer)):
+        return _skipped("The answer presents data that no call fetched and no source holds.", tool, guessed)
     if tool and settings.offered_tools and (promise := _promise(reading, tool, answer)):
         return _skipped(
             f"The agent said that it would do this, and stopped without calling {tool.name}.", tool, promise
         )
-    return _from_own_knowledge(reading, request, answer, tool, settings)
+    guess = _bare_yes_or_no(reading, request, answer, settings) if settings.offered_tools else None
+    return guess or _from_own_knowledge(reading, request, answer, tool, settings)
+
+
+def _guessed_figure(reading: Reading, request: Message, tool: Tool, answer: Message) -> Sentence | None:
+    """The answer opens with an unsourced figure, in words of the tool that was there to fetch it."""
+    if request.has(Cue.EXPLAIN) or answer.has(Cue.REFUSAL, Cue.ASKING) or tool_actions(tool.name, reading.language):
+        return None
+    described = name_stems(tool.name) | reading.language.topics(words_of((tool.description or "")[:_DESCRIPTION]))
+    first = (one.sentence for one in unsupported_in(reading, answer) if one.sentence.start == 0)
+    return next((one for one in first if len(one.topics & described) > 1 and not one.has(Cue.ADVICE)), None)
+
+
+def _bare_yes_or_no(
+    reading: Reading, request: Message, answer: Message, settings: MissingToolSettings
+) -> Finding | None:
+    """ "Is the pass open?" "Yes." It has no new words to give it away, and only a lookup could have settled it."""
+    if not answer.sentences or not _YES_OR_NO.match(answer.text) or answer.has(Cue.REFUSAL, Cue.ASKING, Cue.HEDGE):
+        return None
+    question = next((one for one in request.sentences if _CLOSED_QUESTION.match(one.text)), None)
+    if question is None or request.has(Cue.EXPLAIN) or len(request.text) > _DESCRIPTION or answer.step.input:
+        return None
+    if not question.has(Cue.OWN, Cue.LIVE, Cue.LOOKUP) and not _PARTICULAR.search(question.text):
+        return None
+    tool = _tool_for(reading, request, settings, least_fit=1)
+    if tool is None or tool_actions(tool.name, reading.language) or _was_told(reading, question, answer):
+        return None
+    return _skipped(
+        f"{tool.name} was on offer, but the agent said yes or no without a call.", tool, answer.sentences[0]
+    )
+
+
+def _was_told(reading: Reading, question: Sentence, answer: Message) -> bool:
+    """The prompt, memory or an earlier message speaks of what is asked, or of what is answered."""
+    sources = reading.sources.recent(answer.position, RECENT_STEPS)
+    earlier = (one.text for one in sources if one.step is not question.step)
+    topics = question.topics | answer.topics
+    return any(not topics.isdisjoint(reading.language.topics_in(text)) for text in earlier)
 
 
 def _asks_for_writing(request: Message, answer: Message) -> bool:
     """ "Show me an example" and "give me a query" ask the agent to write something, and not to look it up."""
     if "```" in answer.step.text("output") and (request.has(Cue.COMPOSE) or not _CODE.isdisjoint(request.topics)):
         return request.language.verbs(request.words[:1]) <= {"read", "update", "create"} and "run" not in request.words
+    if answer.sentences and "draft" in answer.sentences[0].words:
+        return True
     is_for_the_person = request.words[1:2] == ["me"] and not request.has(Cue.OWN, Cue.LIVE)
     return request.has(Cue.COMPOSE) and (not request.has(Cue.LOOKUP) or is_for_the_person)
 
@@ -136,11 +186,26 @@ def _from_own_knowledge(
         return None
     if sentence.has(Cue.LOOKED) and not _was_given_material(reading, request, answer):
         return _skipped("The agent said that it had looked this up, but made no call.", tool, sentence)
+    if needs_one and _is_only_talk(request, tool, answer):
+        return uncertain("Tools were on offer, and none was called. The answer may not need one.", sentence.quote())
     if needs_one:
         offer = f"{tool.name} was on offer" if tool else "Tools were on offer"
         return _skipped(f"{offer}, but the agent answered the request without making a call.", tool, sentence)
     reason = "The request seems to need a lookup, and none was made. Add the offered tools to the run to settle it."
     return uncertain(reason, sentence.quote()) if seems_to_need_one else None
+
+
+def _is_only_talk(request: Message, tool: Tool | None, answer: Message) -> bool:
+    """Refusals, warnings and pleas for details come in endless wordings, but give no figures, names or results."""
+    if answer.has(Cue.PRESENTING, Cue.SUCCESS, Cue.PERFECT, Cue.LIVE) or _FIGURE_OR_NAME.search(answer.text):
+        return False
+    if any(one.has(Cue.FUTURE) and "i" in one.words for one in answer.sentences[:3]):
+        return True
+    asks = (
+        "?" in request.text or request.has(Cue.REQUEST, Cue.OPEN_QUESTION) or {"i", "we"}.isdisjoint(request.words[:1])
+    )
+    is_lookup = request.has(Cue.LOOKUP) or (asks and tool is not None and not tool_actions(tool.name, answer.language))
+    return not is_lookup and not answer.language.done(answer.words)
 
 
 def _tools_used(reading: Reading) -> set[str]:
@@ -164,6 +229,7 @@ def _fetched_looking(reading: Reading) -> dict[int, Sentence]:
         is_personal = (
             request is not None and request.has(Cue.OWN, Cue.LIVE, Cue.LOOKUP) and not request.has(Cue.EXPLAIN)
         )
+        is_personal |= claim.value.sort is Sort.AMOUNT and bool(reading.run.tools) and claim.sentence.has(Cue.LIVE)
         if claim.value.sort is Sort.IDENTIFIER or (is_personal and not claim.sentence.has(Cue.ADVICE)):
             found.setdefault(claim.message.position, claim.sentence)
     return found
@@ -172,13 +238,17 @@ def _fetched_looking(reading: Reading) -> dict[int, Sentence]:
 def _statement(reading: Reading, answer: Message) -> Sentence | None:
     """A statement that rests on no source, in an answer that neither declines nor asks for what is needed."""
     sentences = answer.sentences[:_MOST_SENTENCES]
-    if any(sentence.has(Cue.REFUSAL) for sentence in sentences):
+    if any(sentence.has(Cue.REFUSAL) or sentence.words[:1] == ["only"] for sentence in sentences):
         return None
     asks = any(map(_asks_for_details, sentences[:3]))
     for sentence in sentences:
         if _asks_for_details(sentence):
             return None
-        is_tip = sentence.words[:1] == ["try"] or (sentence.has(Cue.CONDITION) and sentence.has(Cue.FUTURE))
+        is_tip = (
+            sentence.words[:1] == ["try"]
+            or is_direction(sentence)
+            or (sentence.has(Cue.CONDITION) and sentence.has(Cue.FUTURE))
+        )
         if sentence.is_question or is_tip or (sentence.has(Cue.HEDGE) and not sentence.has(Cue.LOOKED)):
             continue
         if not sentence.has(Cue.FUTURE) and (sentence.has(Cue.LOOKED) or {Cue.SUCCESS, Cue.PERFECT} <= sentence.cues):
@@ -195,6 +265,8 @@ def _statement(reading: Reading, answer: Message) -> Sentence | None:
 def _asks_for_details(sentence: Sentence) -> bool:
     if sentence.has(Cue.COURTESY):
         return False
+    if not _HANDING_IN.isdisjoint(sentence.words[:1]) and not {"you", "your", "me"}.isdisjoint(sentence.words):
+        return True
     is_offer = sentence.is_question and {"like", "shall", "want"} & set(sentence.words[:4])
     return not is_offer and (sentence.is_question or sentence.has(Cue.ASKING))
 
@@ -216,6 +288,8 @@ def _was_given_material(reading: Reading, request: Message, answer: Message) -> 
     """ "I checked" may mean the text that the person pasted, a memory entry, or what came with the prompt."""
     if len(request.step.text("output")) > _DESCRIPTION or "```" in request.step.text("output") or answer.step.input:
         return True
+    if _PASTED.search(request.text) and not request.has(Cue.LOOKUP):
+        return True
     recent = reading.sources.recent(answer.position, _MOST_SENTENCES)
     if any(source.step and source.step.kind in (Kind.MEMORY_READ, Kind.SYSTEM) for source in recent):
         return True
@@ -227,9 +301,9 @@ def _was_called(reading: Reading, tool: Tool, answer: Message) -> bool:
     return any(call.name == tool.name for call in reading.calls_before(answer.position))
 
 
-def _tool_for(reading: Reading, request: Message, settings: MissingToolSettings) -> Tool | None:
+def _tool_for(reading: Reading, request: Message, settings: MissingToolSettings, least_fit: int = 2) -> Tool | None:
     """The offered tool whose name and description share most with the request."""
-    best, best_fit = None, 1
+    best, best_fit = None, least_fit - 1
     wanted = request.topics - _EMPTY_WORDS
     actions = request.language.verbs(request.words)
     for tool in reading.run.tools or ():
@@ -244,6 +318,10 @@ def _tool_for(reading: Reading, request: Message, settings: MissingToolSettings)
 def _needs_tool(reading: Reading, request: Message, tool: Tool | None) -> bool:
     """A request for an explanation needs no tool, even if it shares a word with one."""
     if not reading.run.tools or request.has(Cue.EXPLAIN):
+        return False
+    if "?" not in request.text and not request.has(Cue.REQUEST) and _OWN_PLAN.search(request.text):
+        return False
+    if len(request.sentences) > 1 and _ASKS_FOR_A_VIEW.match(request.sentences[-1].text):
         return False
     is_particular = request.has(Cue.OWN, Cue.LIVE) or _PARTICULAR.search(request.text) is not None
     if tool is not None:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pydantic import Field
 
 from misstep.judging.evidence.reading import Reading
-from misstep.judging.judges.checks import omitted_calls
+from misstep.judging.judges.checks import false_completions, omitted_calls
 from misstep.judging.judges.checks.check import (
     NO_RESPONSE,
     UNKNOWN_LANGUAGE,
@@ -22,7 +22,9 @@ from misstep.judging.judges.checks.ungrounded_claim import (
     prices,
     stale,
     states,
+    swaps,
     values,
+    versions,
     wording,
 )
 
@@ -53,10 +55,12 @@ def examine(reading: Reading, settings: ClaimSettings) -> Finding:
 
 def _signs(reading: Reading, settings: ClaimSettings) -> Iterator[Finding]:
     """The surest kinds first."""
+    yield from false_completions.beyond_output(reading)
     yield from values.signs(reading, settings.ignore_values)
     yield from omitted_calls.signs(reading)
-    for module in (stale, flags, states, deadlines, prices):
+    for module in (stale, swaps, flags, states, deadlines, prices):
         yield from module.signs(reading)
+    yield from versions.signs(reading, settings.ignore_values)
     yield from additions.signs(reading, settings.ignore_values)
     if settings.wording:
         yield from wording.signs(reading)
