@@ -85,7 +85,7 @@ class ProcessServer:
             self.process = subprocess.Popen(self._command, env=self._environment, stderr=log)
         wait_for(lambda: "http://" in self.log or self.process.poll() is not None)
         assert self.process.poll() is None, self.log
-        self.url = re.search(r"http://\S+", self.log)[0]
+        self.url = re.search(r'http://[^\s"]+', self.log)[0]
         self.client = httpx2.Client(base_url=self.url, trust_env=False, timeout=60)
         return self
 

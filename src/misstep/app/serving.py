@@ -4,14 +4,17 @@ import gc
 import os
 import socket
 import sys
-from collections.abc import Iterator
+import threading
+from collections.abc import Generator, Iterator
 from contextlib import contextmanager
+from urllib.parse import urlsplit
 
 import uvicorn
 
 from misstep import pipeline
 from misstep.accounts.access import has_accounts
 from misstep.app.http import build_application
+from misstep.app.stopping import on_signal
 from misstep.fronts.access import is_loopback
 from misstep.infra.installation import Installation
 from misstep.infra.jobs.worker import Worker
@@ -26,12 +29,7 @@ class Server:
     """Binds at once, so that the address is known and a taken port is reported before anything starts."""
 
     def __init__(self, installation: Installation, *, host: str, port: int) -> None:
-        with installation.read() as tx:
-            if not is_loopback(host) and not has_accounts(tx):
-                raise InvalidInput(
-                    f"Other machines could reach {host}, and there are no accounts yet. "
-                    "Run `misstep keys create --role admin` first, or serve on 127.0.0.1."
-                )
+        _refuse_to_stand_open(installation, host)
         self._socket = _listen(host, port)
         self.port: int = self._socket.getsockname()[1]
         self.url = f"http://{f'[{host}]' if ':' in host else host}:{self.port}"
@@ -40,11 +38,12 @@ class Server:
             log_config=None,
             access_log=False,
             server_header=False,
+            forwarded_allow_ips=list(installation.settings.trusted_proxies),
             ws="none",
             timeout_keep_alive=KEEP_ALIVE_SECONDS,
             timeout_graceful_shutdown=STOP_SECONDS,
         )
-        self._server = uvicorn.Server(config)
+        self._server = _Uvicorn(config)
 
     def run(self) -> None:
         """Until `stop`, or in the main thread until Ctrl-C or SIGTERM."""
@@ -52,6 +51,15 @@ class Server:
 
     def stop(self) -> None:
         self._server.should_exit = True
+
+
+class _Uvicorn(uvicorn.Server):
+    @contextmanager
+    def capture_signals(self) -> Generator[None]:
+        """Uvicorn's own handler ignores a second SIGTERM."""
+        if threading.current_thread() is threading.main_thread():
+            on_signal(lambda: setattr(self, "should_exit", True))
+        yield
 
 
 @contextmanager
@@ -75,6 +83,19 @@ def tune_interpreter() -> None:
 def child_count() -> int:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     return min(cores, MOST_CHILDREN)
+
+
+def _refuse_to_stand_open(installation: Installation, host: str) -> None:
+    with installation.read() as tx:
+        if has_accounts(tx):
+            return
+    public_host = urlsplit(installation.settings.public_url or "").hostname
+    for name, way_out in ((host, "serve on 127.0.0.1"), (public_host, "unset MISSTEP_PUBLIC_URL")):
+        if name is not None and not is_loopback(name):
+            raise InvalidInput(
+                f"Other machines could reach {name}, and there are no accounts yet. "
+                f"Run `misstep keys create --role admin` first, or {way_out}."
+            )
 
 
 def _listen(host: str, port: int) -> socket.socket:

@@ -35,7 +35,7 @@ def ask(
     if output == "json":
         typer.echo(found.model_dump_json(indent=2))
     else:
-        typer.echo("\n".join(_lines(found, (settings.url or "").rstrip("/"))))
+        typer.echo("\n".join(_lines(found, (settings.url or settings.public_url or "").rstrip("/"))))
 
 
 def _lines(found: "Investigation", site: str) -> Iterator[str]:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from misstep.cli.serve import prepare_to_run_long
+from misstep.cli.serve import running_long
 from misstep.wire.errors import InvalidInput
 
 if TYPE_CHECKING:
@@ -35,9 +35,8 @@ def demo(
     from misstep.infra.clock import system_clock
     from misstep.infra.settings import Settings
 
-    prepare_to_run_long()
     own, now = Settings.from_environment(), system_clock()
-    with suppress(KeyboardInterrupt), TemporaryDirectory(prefix="misstep-demo-") as folder:
+    with running_long(), TemporaryDirectory(prefix="misstep-demo-") as folder:
         # The SDK reads these, and would otherwise share a spool and a key with the user's own agents.
         os.environ.update(MISSTEP_HOME=folder, MISSTEP_API_KEY="")
         with open_stage(Path(folder), until=now) as stage:

@@ -60,7 +60,7 @@ def _serve_data_folder(settings: "Settings", agent: str | None) -> None:
         _end_on_signals(stand_in.close)
         desk = Desk(
             call=Call(installation, LOCAL),
-            site=f"http://127.0.0.1:{DEFAULT_PORT}",
+            site=settings.public_url or f"http://127.0.0.1:{DEFAULT_PORT}",
             client_id=secrets.token_hex(16),
             before_call=stand_in.wait,
             on_write=stand_in.wake,

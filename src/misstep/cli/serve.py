@@ -1,12 +1,14 @@
 """`misstep serve` and `misstep worker`."""
 
 import logging
-import signal
 import threading
-from contextlib import closing, nullcontext, suppress
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, nullcontext
 from typing import Annotated
 
 import typer
+
+log = logging.getLogger(__name__)
 
 DEFAULT_PORT = 4318  # where OpenTelemetry exporters send by default
 
@@ -21,14 +23,15 @@ def serve(
     from misstep.app.serving import Server, child_count, tune_interpreter, working
     from misstep.infra.settings import Settings
 
-    prepare_to_run_long()
     settings = Settings.from_environment()
-    with closing(open_installation(settings, children=child_count() if worker else 0)) as installation:
+    with running_long(), closing(open_installation(settings, children=child_count() if worker else 0)) as installation:
         server = Server(installation, host=host, port=port)
-        typer.echo(f"Misstep is at {server.url}", err=True)
-        typer.echo(f"Data: {'PostgreSQL' if settings.database_url else settings.home}", err=True)
+        log.info("Misstep is at %s", server.url)
+        if settings.public_url:
+            log.info("Its public address is %s", settings.public_url)
+        log.info("Data: %s", "PostgreSQL" if settings.database_url else settings.home)
         tune_interpreter()
-        with working(installation) if worker else nullcontext(), suppress(KeyboardInterrupt):
+        with working(installation) if worker else nullcontext():
             server.run()
 
 
@@ -38,15 +41,23 @@ def worker() -> None:
     from misstep.app.serving import child_count, tune_interpreter, working
     from misstep.infra.settings import Settings
 
-    prepare_to_run_long()
-    with closing(open_installation(Settings.from_environment(), children=child_count())) as installation:
-        typer.echo("The worker is running.", err=True)
+    with (
+        running_long(),
+        closing(open_installation(Settings.from_environment(), children=child_count())) as installation,
+    ):
+        log.info("The worker is running")
         tune_interpreter()
-        with working(installation), suppress(KeyboardInterrupt):
+        with working(installation):
             threading.Event().wait()
 
 
-def prepare_to_run_long() -> None:
+@contextmanager
+def running_long() -> Iterator[None]:
     """Log to stderr, and stop as cleanly on SIGTERM as on Ctrl-C."""
-    logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(name)s: %(message)s")
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    from misstep.app.stopping import until_stopped
+    from misstep.infra.logs import start_logging
+    from misstep.infra.settings import LogSettings
+
+    start_logging(LogSettings.from_environment())
+    with until_stopped():
+        yield

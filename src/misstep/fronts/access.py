@@ -70,7 +70,8 @@ def keep_sign_in(request: HTTPConnection, response: Response, token: str | None)
     # A proxy that ends TLS may not say so, but the browser's Origin does.
     secure = request.url.scheme == "https" or request.headers.get("origin", "").startswith("https://")
     seconds = int(LIFETIME.total_seconds()) if token else 0
-    response.set_cookie(SIGN_IN_COOKIE, token or "", max_age=seconds, httponly=True, samesite="lax", secure=secure)
+    path = request.scope.get("root_path") or "/"  # other applications on the same host are not sent it
+    response.set_cookie(SIGN_IN_COOKIE, token or "", seconds, path=path, httponly=True, samesite="lax", secure=secure)
 
 
 def _signed_in(tx: Tx, request: HTTPConnection) -> Caller | None:

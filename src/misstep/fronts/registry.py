@@ -35,6 +35,7 @@ from misstep.operations import (
     settings,
     suites,
     test_runs,
+    upkeep,
     users,
 )
 from misstep.operations.operation import Operation
@@ -71,6 +72,7 @@ GROUPS: dict[str, ModuleType] = {
     "Notes": notes,
     "Settings": settings,
     "Retention": retention,
+    "Upkeep": upkeep,
     "Keys": keys,
     "Users": users,
 }

@@ -11,6 +11,9 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from typing import TypeVar
 
+from misstep.infra.logs import start_logging
+from misstep.infra.settings import LogSettings
+
 Item = TypeVar("Item")
 Output = TypeVar("Output")
 
@@ -87,6 +90,7 @@ class Processes:
 
 def _become_a_child(preload: Sequence[str]) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    start_logging(LogSettings.from_environment())  # it shares its parent's stderr
     if hasattr(os, "nice"):
         os.nice(NICENESS)
     threading.Thread(target=_exit_with_parent, daemon=True).start()

@@ -119,6 +119,4 @@ def forget_mail_server(call: Call, request: Request) -> settings.DeliverySetting
 def preview_digest(call: Call, request: Request) -> Letter:
     """The weekly digest mail, for the seven days up to and including today. Nothing is sent."""
     with call.read() as tx:
-        return as_letter(
-            digest_message(tx, tx.now.date(), call.caller.agents), settings.MESSAGES.get(tx).public_address
-        )
+        return as_letter(digest_message(tx, tx.now.date(), call.caller.agents), settings.address_for_links(tx))

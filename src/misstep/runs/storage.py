@@ -15,6 +15,7 @@ from misstep.runs.packing import PackedRun, outline, under_next_id
 from misstep.runs.tables import RUN_WORDS, run_bodies, run_facets, runs
 
 RUNS_COUNTER = "runs"
+INGESTED_COUNTER = "ingested_runs"  # it does not fall when runs are deleted
 
 _BY_NUMBER = runs.update().where(runs.c.number == sa.bindparam("run_number"))
 
@@ -64,6 +65,7 @@ def store_runs(
         _trim_outlines(tx, later + [one.number for one in written if _may_resend_history(one.run)])
         tx.emit(RunsStored([one.number for one in written] + later))
         counters.add(tx, RUNS_COUNTER, len(added))
+        counters.add(tx, INGESTED_COUNTER, len(added))
     return Stored(ids=[run.id for run in packed], added=len(added), revised=len(revised))
 
 

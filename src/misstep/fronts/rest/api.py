@@ -59,6 +59,7 @@ def api_routes(installation: Installation, bodies: Bodies) -> list[BaseRoute]:
     by_path: dict[str, list[Operation[Any, Any]]] = {}
     for operation in sorted(OPERATIONS, key=_most_specific_first):
         by_path.setdefault(operation.path, []).append(operation)
+    servers = {"servers": [{"url": installation.settings.public_url or "/"}]}
     return [
         *(
             Route(_pattern(path), _Resource(installation, bodies, operations).answer, methods=_ALL_METHODS)
@@ -66,7 +67,7 @@ def api_routes(installation: Installation, bodies: Bodies) -> list[BaseRoute]:
         ),
         Route("/api/{rest:path}", _no_such_route, methods=_ALL_METHODS),
         Route("/healthz", lambda request: _public(installation, request, {"status": "ok"})),
-        Route("/openapi.json", lambda request: _public(installation, request, _document())),
+        Route("/openapi.json", lambda request: _public(installation, request, _document() | servers)),
     ]
 
 

@@ -1,5 +1,6 @@
 """Storing verdicts, and keeping each judge's current verdict on a run up to date."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -8,6 +9,7 @@ import sqlalchemy as sa
 
 from misstep.accounts.agents import lock_agents
 from misstep.infra.clock import day_number
+from misstep.infra.store import counters
 from misstep.infra.store.transaction import Row, Tx, chunks
 from misstep.judging.grading.tables import current_verdicts, graded_runs, judges, labels, verdicts
 from misstep.judging.judges.verdict import Verdict, standing
@@ -76,6 +78,12 @@ def record(tx: Tx, examined: Sequence[RunRef], graded: Sequence[Graded]) -> None
     insert = verdicts.insert().returning(*(verdicts.c[name] for name in _KEYS))
     added = tx.connection.execute(insert, rows).all() if rows else []
     _settle(tx, fresh, [*known, *added])
+    for name, count in sorted(Counter(verdict_counter(row.engine, row.result) for row in added).items()):
+        counters.add(tx, name, count)
+
+
+def verdict_counter(engine: Engine, result: Result) -> str:
+    return f"verdicts/{engine}/{result}"
 
 
 def refresh_current(tx: Tx, refs: Sequence[RunRef]) -> None:

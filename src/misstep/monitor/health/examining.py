@@ -1,10 +1,10 @@
 """Diagnosing one stored conversation. Pure, so it can happen in a child process."""
 
-import traceback
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
+from misstep.infra.discretion import error_trace
 from misstep.judging.diagnostics.diagnosing import ModelReading, SessionTurn, diagnose
 from misstep.judging.diagnostics.report import Assessed, Pattern, Report
 from misstep.judging.evidence.quotes import Quote, verify
@@ -87,8 +87,8 @@ def examine_or_explain(assignment: Assignment) -> Examined | str:
     """A session that cannot be diagnosed gives its traceback, so that it holds up no other."""
     try:
         return examine(assignment)
-    except Exception:
-        return traceback.format_exc()
+    except Exception as error:
+        return error_trace(error)
 
 
 def broken_in(rules: RuleReport | None) -> tuple[str, ...]:

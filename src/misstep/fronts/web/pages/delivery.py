@@ -112,7 +112,7 @@ def _destination(visit: Visit) -> dict[str, Any]:
 def _default_public_address(visit: Visit) -> None:
     """Where the admin has Misstep open is the best guess at where others will."""
     messages, origin = visit.call(delivery.get_delivery_settings).messages, visit.request.headers.get("origin", "")
-    if messages.public_address is None and origin.startswith("http"):
+    if not (messages.public_address or visit.installation.settings.public_url) and origin.startswith("http"):
         visit.call(delivery.set_messages, **dict(messages) | {"public_address": origin + visit.root})
 
 

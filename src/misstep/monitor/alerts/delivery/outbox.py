@@ -16,7 +16,7 @@ from misstep.infra.store.paging import page_of
 from misstep.infra.store.transaction import Row, Tx
 from misstep.monitor.alerts.delivery.destinations import rest, stored_destination, subscribers
 from misstep.monitor.alerts.delivery.messages import Message, as_letter, as_slack, as_webhook
-from misstep.monitor.alerts.delivery.settings import MESSAGES, mail_server
+from misstep.monitor.alerts.delivery.settings import address_for_links, mail_server
 from misstep.monitor.alerts.delivery.tables import Channel, DeliveryStatus, deliveries, destinations
 from misstep.monitor.alerts.inbox import Notice
 from misstep.monitor.alerts.raising import AlertRaised
@@ -204,7 +204,7 @@ def _note(tx: Tx, delivery: Row, attempt: Attempt, *, wait: timedelta | None) ->
 
 def _send(installation: Installation, destination: Row, delivery: Row) -> Attempt:
     with installation.read() as tx:
-        address, server = MESSAGES.get(tx).public_address, mail_server(tx)
+        address, server = address_for_links(tx), mail_server(tx)
     message = Message.model_validate_json(delivery.content)
     if destination.channel is not Channel.EMAIL:
         body = (as_slack if destination.channel is Channel.SLACK else as_webhook)(message, address)

@@ -86,3 +86,7 @@ def _with_password(new: MailServer, old: MailServer | None) -> MailServer:
     if old and all(getattr(old, name) == getattr(new, name) for name in ("host", "port", "security", "username")):
         return new.model_copy(update={"password": old.password})
     raise InvalidInput("Give the password. A saved one is kept only while the server and the user stay the same.")
+
+
+def address_for_links(tx: Tx) -> str | None:
+    return MESSAGES.get(tx).public_address or tx.settings.public_url
