@@ -69,7 +69,7 @@ def reading(entry, tool, result, answer):
             "It is in eu-west-1.",
             "eu-north-2",
         ),
-        (("shop/hours", "We close at 9 pm."), "get_shop", {"closes_at": "19:00"}, "We close at 9 pm.", "19:00"),
+        (("shop/hours", "We close at 9 pm."), "get_shop", {"closes_at": "19:00"}, "Come until 9 pm.", "19:00"),
         (CLAIMS, "get_contacts", {"claims_phone": "020 7946 0877"}, "Ring 020 7946 0123.", "020 7946 0877"),
         (PAYROLL, "find_payroll_team", {"email": "hr@a.example"}, "Write to pay@a.example.", "hr@a.example"),
         (("trial/length", "A trial lasts seven days."), "get_plan", {"trial_days": 3}, "You get seven days.", "3"),
