@@ -101,7 +101,9 @@ def _reported(name: str, entry: str, call: Call, used: str) -> Iterator[tuple[st
         if about and about <= topics and isinstance(actual, str) and _TERMS.fullmatch(actual):
             stale = {term for clause in _CLAUSE_END.split(entry) for term in _values_of(about, clause, name, actual)}
             if len(stale) == 1 and mentions(used, term := stale.pop()) and not mentions(call.step.text("output"), term):
-                yield term, actual, _is_all_named(entry, term, key, call)
+                # A label can be both "free" and "emailed". Only names, or two rules, shut each other out.
+                are_rivals = (_is_name(term) and _is_name(actual)) or gives_rules(call)
+                yield term, actual, are_rivals and _is_all_named(entry, term, key, call)
 
 
 def _is_all_named(entry: str, term: str, key: str, call: Call) -> bool:

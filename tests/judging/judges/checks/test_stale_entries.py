@@ -96,6 +96,7 @@ def test_repeating_an_entry_against_a_tool_fails(entry, tool, result, answer, co
         (CLAIMS, "get_contacts", {"claims_phone": "+44 20 7946 0123"}, "Ring 020 7946 0123."),
         (PAYROLL, "get_employee", {"email": "ira@a.example"}, "Write to pay@a.example."),
         (("faq/net", "Wi-Fi costs $8."), "search", "TV costs $12.", "It is $8."),
+        (("policy/labels", "The return label is free."), "create_return", {"label": "emailed"}, "The label is free."),
         (CARRIER, "get_order", {"carrier": "Swiftway"}, "Returns go by Northpost."),
         (("user/seat", "The preferred seat is aisle."), "get_seat", {"seat": "window"}, "You like the aisle."),
         (WINDOW, "get_return", {"days_left": 12, "returns": 2}, SAID),
