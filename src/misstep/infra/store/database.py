@@ -10,6 +10,7 @@ import sqlalchemy as sa
 from misstep.infra.clock import Clock
 from misstep.infra.settings import Settings
 from misstep.infra.store.engines import WAIT_SECONDS, open_engines
+from misstep.infra.store.presence import announce
 from misstep.infra.store.transaction import Reactions, Tx
 from misstep.wire.errors import Unavailable
 
@@ -19,6 +20,7 @@ _BUSY = "The database is busy. Nothing was stored; try again."
 class Database:
     def __init__(self, settings: Settings, clock: Clock, reactions: Reactions) -> None:
         self.engines = open_engines(settings)
+        self._presence = None if settings.database_url else announce(settings.home)
         self.changed = threading.Event()  # set by every commit, so the worker need not poll for this process's jobs
         self._settings, self._clock, self._reactions = settings, clock, reactions
         # SQLite's own wait sleeps and retries, which starves a writer under load. Threads queue here instead.
@@ -38,6 +40,8 @@ class Database:
 
     def close(self) -> None:
         self.engines.dispose()
+        if self._presence:
+            self._presence.close()
 
     @contextmanager
     def _turn(self) -> Iterator[None]:

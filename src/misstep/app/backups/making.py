@@ -1,0 +1,50 @@
+"""Making a backup. The database is only read: it is neither created nor upgraded."""
+
+from contextlib import closing
+from pathlib import Path
+
+from misstep.infra.clock import system_clock
+from misstep.infra.settings import Settings
+from misstep.infra.store.database import Database
+from misstep.infra.store.engines import DATABASE_FILE
+from misstep.infra.store.migrate import is_current, revision_of
+from misstep.infra.store.snapshots import copy_pages, damage_in, free_name, place_to_keep, writing_whole
+from misstep.wire.errors import Conflict, InvalidInput, NotFound
+
+
+def make_backup(settings: Settings, where: Path | None, *, overwrite: bool = False) -> Path:
+    """`where` is a file or a folder. Default: the data folder's own."""
+    live = settings.home / DATABASE_FILE
+    if not (settings.database_url or live.exists()):
+        raise _nothing_there(f"in {settings.home}")
+    with closing(Database(settings, system_clock, {})) as database:
+        with database.read() as tx:
+            revision = revision_of(tx)
+        if revision is None:
+            raise _nothing_there("at MISSTEP_DATABASE_URL" if settings.database_url else f"in {settings.home}")
+        is_current(revision)
+        path = _destination(settings.home, where, overwrite=overwrite)
+        with writing_whole(path) as partial:
+            copy_pages(live, partial)
+            if damage := damage_in(partial):
+                raise Conflict(f"The database is damaged ({damage}), so no backup was made. Run `misstep doctor`.")
+    return path
+
+
+def _destination(home: Path, where: Path | None, *, overwrite: bool) -> Path:
+    if where is None:
+        return place_to_keep(home, "misstep", system_clock())
+    if where.is_dir():
+        return free_name(where, "misstep", system_clock())
+    if where.resolve().parent == home.resolve() and where.resolve().name.startswith(DATABASE_FILE):
+        raise InvalidInput(f"{where} is the database itself. Name another file.")
+    if where.exists() and not (overwrite and where.is_file()):
+        raise InvalidInput(f"{where} exists. Name another file{', or pass --overwrite' if where.is_file() else ''}.")
+    return where
+
+
+def _nothing_there(place: str) -> NotFound:
+    return NotFound(
+        f"There is no Misstep database {place}. Run this on the server, "
+        "with the MISSTEP_HOME and MISSTEP_DATABASE_URL that `misstep serve` has."
+    )

@@ -1,0 +1,1 @@
+"""`misstep doctor`: what is wrong with an installation, and what to do about it."""

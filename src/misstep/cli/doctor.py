@@ -1,0 +1,51 @@
+"""`misstep doctor`."""
+
+import json
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from misstep.cli.terminal import counted, printable
+
+if TYPE_CHECKING:
+    from misstep.app.doctor.finding import Finding
+
+EXIT_UNWELL = 1
+
+_COLORS = {"ok": "green", "warning": "yellow", "problem": "red"}
+
+
+def doctor(
+    output: Annotated[Literal["text", "json"], typer.Option("--format", case_sensitive=False)] = "text",
+    retry_parked: Annotated[
+        bool, typer.Option("--retry-parked", help="First have the tasks that were given up on tried again.")
+    ] = False,
+) -> None:
+    """Check the data folder, the database, the workers and the model, and say what to do. Exits 1 on a problem."""
+    from misstep.app.connecting import connect
+    from misstep.app.doctor.finding import Health
+    from misstep.app.doctor.visit import examine
+    from misstep.infra.settings import Settings
+    from misstep.operations.upkeep import retry_parked_tasks
+
+    settings, findings = Settings.from_environment(), []
+    if retry_parked:
+        with connect(settings) as invoke:
+            typer.echo(f"{counted(invoke(retry_parked_tasks).retried, 'parked task')} will be tried again.", err=True)
+    for finding in examine(settings):
+        findings.append(finding)
+        if output == "text":
+            _show(finding)
+    problems, warnings = (sum(one.status is status for one in findings) for status in (Health.PROBLEM, Health.WARNING))
+    if output == "json":
+        typer.echo(json.dumps({"ok": not problems, "findings": [one.model_dump() for one in findings]}, indent=2))
+    else:
+        typer.echo(f"\n{counted(problems, 'problem')}, {counted(warnings, 'warning')}.")
+    raise typer.Exit(EXIT_UNWELL if problems else 0)
+
+
+def _show(finding: "Finding") -> None:
+    status = typer.style(f"{finding.status:8}", fg=_COLORS[finding.status])
+    typer.echo(f"{status} {finding.check:13} {printable(finding.detail)}")
+    if finding.advice:
+        typer.echo(f"{'':22} {printable(finding.advice)}")

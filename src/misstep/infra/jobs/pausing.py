@@ -1,0 +1,52 @@
+"""Keeping every worker idle for a while, by claiming all tasks before they can."""
+
+import time
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import sqlalchemy as sa
+
+from misstep.infra.jobs import backlog
+from misstep.infra.jobs.backlog import tasks
+from misstep.infra.jobs.runner import INLINE
+from misstep.infra.jobs.worker import live_workers
+from misstep.infra.store.database import Database
+from misstep.infra.store.transaction import Tx
+
+LOOK_SECONDS = 0.05
+
+
+class Pause:
+    """Should this process die, its claims expire like any made outside a worker."""
+
+    def __init__(self, database: Database) -> None:
+        self._database, self._claimant = database, f"{INLINE}pause-{uuid.uuid4()}"
+
+    def wait(self, deadline: float) -> bool:
+        """Whether the workers finished what they had in hand by this time of `time.monotonic`."""
+        while time.monotonic() < deadline:
+            with self._database.write() as tx:
+                free = tasks.update().where(tasks.c.claimed_by.is_(None))
+                tx.execute(free.values(claimed_by=self._claimant, claimed_at=tx.now))
+                if self.holds(tx):
+                    return True
+            time.sleep(LOOK_SECONDS)
+        return False
+
+    def holds(self, tx: Tx) -> bool:
+        """A task that is added later is free to take, so ask again once writers are locked out."""
+        return not (live_workers(tx) and tx.scalar(sa.select(sa.exists().where(tasks.c.claimed_by != self._claimant))))
+
+    def end(self) -> None:
+        with self._database.write() as tx:
+            backlog.release(tx, self._claimant)
+
+
+@contextmanager
+def pausing(database: Database) -> Iterator[Pause]:
+    pause = Pause(database)
+    try:
+        yield pause
+    finally:
+        pause.end()
