@@ -5,7 +5,7 @@ import pytest
 from misstep.assistant.operations import conversations, notes
 from misstep.operations import retention, runs, saved_views, settings
 from misstep.wire import links
-from misstep.wire.errors import Conflict, MisstepError, NotFound
+from misstep.wire.errors import Conflict, NotFound
 from tests.support.assistant import calls, in_turn
 from tests.support.model_server import Reply, error
 from tests.support.remains import tables_holding
@@ -70,6 +70,7 @@ def test_the_page_pins_quotes_and_notes_go_with_a_message_and_pins_stay(failures
     assert [(step.tool, step.status) for step in first.steps] == [
         (tool, "done") for tool in ("get_run", "read_step", "get_behavior", "list_runs")
     ]
+    assert first.steps[1].url == links.run(failures[0], step=step)
     told = [
         f'"focused_step":"{step}"',
         '[["verdict","fail"]]',
@@ -94,7 +95,7 @@ def test_the_page_pins_quotes_and_notes_go_with_a_message_and_pins_stay(failures
         ([calls(("no_such_tool", {}))], 'There is no tool "no_such_tool"'),
         ([calls(("get_run", "{not json"))], "not JSON"),
         ([calls(("get_run", {"run": "1"}))], 'no argument "run"'),
-        ([calls(("list_runs", {}))], "made this very call already"),
+        ([calls(("list_runs", {}))], "very call was made already"),
         ([error(400, "maximum context length")], "too long"),
     ],
 )
@@ -190,6 +191,15 @@ def test_investigate_reads_with_the_model_and_keeps_nothing(failures, model, cal
         ("incident", "1", "/incidents/1", True)
     ]
     assert not tables_holding(installation, "zanzibar")
-    model.script = [error(401)]
-    with pytest.raises(MisstepError, match="refused the API key"):
-        call(conversations.investigate, question="And now?")
+
+
+@sqlite_only
+def test_investigate_answers_from_the_data_when_the_model_fails_and_says_why(failures, model, call):
+    for reply, cause in ((error(401), "refused the API key"), (calls(("list_runs", {})), "no usable tool call")):
+        model.script = [reply]
+
+        found = call(conversations.investigate, question="What should I look at first?")
+
+        assert (found.model, found.citations[0].url, found.citations[0].verified) == (None, "/incidents/1", True)
+        assert found.notice.startswith("The model failed")
+        assert cause in found.notice

@@ -1,3 +1,4 @@
+import re
 from collections import Counter
 from contextlib import closing
 from datetime import UTC, datetime
@@ -12,6 +13,7 @@ from misstep.demo.hosting import open_stage
 from misstep.demo.stage import AGENT
 from misstep.demo.story import DAYS, first_midnight, play
 from misstep.judging.judges.starters import STARTER_JUDGES
+from misstep.monitor.alerts.wording import counted
 from misstep.operations import fixes
 from misstep.operations.behaviors import get_behavior
 from misstep.operations.incidents import get_incident, list_incidents
@@ -112,6 +114,9 @@ def test_asked_what_to_look_at_first_it_names_an_open_incident_and_every_citatio
                 listed = story.call(list_runs, **dict(parse_qsl(citation.id))).items
                 assert listed
                 assert all(run.id in page.text for run in listed)
-                assert all(run.agent_version in citation.label for run in listed) or str(len(listed)) in citation.label
+                slice_of = dict(parse_qsl(citation.id))
+                sliced = [f"{name}={slice_of[name]}" for name in ("model", "agent_version", "tool") if name in slice_of]
+                said = [re.sub("[_=]", " ", pair) for pair in (*sliced, slice_of.get("attribute")) if pair]
+                assert citation.label.replace("_", " ") in (said or [counted(len(listed), "run")])
             elif citation.kind == "step":
                 assert citation.label.strip("“”…") in unescape(page.text)

@@ -41,18 +41,19 @@ class Chat:
         return self.follow(asked)
 
     def approve(self, exchange):
-        return self._decide(conversations.approve_step, exchange)
+        step = _waiting(exchange)
+        return self.follow(self.call(conversations.approve_step, id=exchange.id, step_id=step.id, digest=step.digest))
 
     def deny(self, exchange):
-        return self._decide(conversations.deny_step, exchange)
+        return self.follow(self.call(conversations.deny_step, id=exchange.id, step_id=_waiting(exchange).id))
 
     def follow(self, exchange):
         self.settle()
         return self.call(conversations.get_exchange, id=exchange.id)
 
-    def _decide(self, operation, exchange):
-        step = next(step for step in exchange.steps if step.status == "waiting")
-        return self.follow(self.call(operation, id=exchange.id, step_id=step.id))
+
+def _waiting(exchange):
+    return next(step for step in exchange.steps if step.status == "waiting")
 
 
 def regressed_suite(call, settle):

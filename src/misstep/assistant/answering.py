@@ -36,6 +36,7 @@ AT_ONCE = 8  # answers in each worker
 MOST_CALLS_OF_A_MOVE = 50
 NO_MODEL = "No model was used. This answer comes straight from the data."
 OVER_BUDGET = "No model was used, since this month's spend cap is used up. This answer comes straight from the data."
+MODEL_FAILED = "The model failed, so this answer comes straight from the data."
 A_BUG = "This is a bug in Misstep. The server's log has the details."
 
 _TO_TAKE = (StepStatus.PLANNED, StepStatus.APPROVED, StepStatus.RUNNING)
@@ -58,7 +59,7 @@ class Answerer:
             if standing.exchange.status is not ExchangeStatus.ANSWERING:
                 return
             if model := named if standing.moves else usable:
-                asyncio.run(self._with_model(model))
+                self._by_model(standing, model)
             else:
                 self._from_data(standing, OVER_BUDGET if named else NO_MODEL)
         except Unavailable:
@@ -69,11 +70,21 @@ class Answerer:
             log.exception("The assistant failed on exchange %d", self.exchange_id)
             self._fail(A_BUG)
 
+    def _by_model(self, standing: Standing, model: ModelAccess) -> None:
+        """An investigation has no conversation in which to ask again, so the data answers for a model that fails."""
+        try:
+            asyncio.run(self._with_model(model))
+        except MisstepError as problem:
+            if isinstance(problem, Unavailable) or not standing.conversation.passing:
+                raise
+            self._from_data(standing, f"{MODEL_FAILED} {problem}")
+
     def _from_data(self, standing: Standing, notice: str) -> None:
         inquiry = Inquiry(self._call(standing), standing)
         answer = answer_from_data(inquiry)
         with self.installation.write() as tx:
             lock_exchange(tx, self.exchange_id)
+            update_exchange(tx, self.exchange_id, model=None)
             for tool, arguments, result in inquiry.steps:
                 found = {"result": result.text, "url": result.url, "sources": result.sources}
                 add_step(tx, self.exchange_id, tool=tool, arguments=arguments, status=StepStatus.DONE, **found)

@@ -83,6 +83,7 @@ def _view_of_step(step: Row) -> Step:
     derived = {
         "title": shorten(step.tool.replace("_", " ").capitalize(), 60),
         "arguments": arguments,
+        "digest": step.proposal and step.proposal.digest,
         "problem": step.problem and shorten(step.problem.splitlines()[-1], PROBLEM_CHARACTERS),
     }
     return Step.model_validate({**step._mapping, **derived})

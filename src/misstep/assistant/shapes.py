@@ -1,5 +1,6 @@
 """What a conversation with the assistant is made of."""
 
+import hashlib
 from datetime import datetime
 from enum import StrEnum
 from typing import Annotated, Any
@@ -117,6 +118,10 @@ class Proposal(Shape):
     changes: list[Change]
     irreversible: bool
 
+    @property
+    def digest(self) -> str:
+        return hashlib.sha256(self.model_dump_json().encode()).hexdigest()
+
 
 class Step(Shape):
     id: int
@@ -128,6 +133,7 @@ class Step(Shape):
     problem: str | None
     url: str | None = Field(description="The page of what it read or changed.")
     proposal: Proposal | None
+    digest: str | None = Field(description="Of the proposal. An approval has to give it.")
     approved_by: str | None
 
 

@@ -10,6 +10,8 @@ from typing import Any
 from pydantic import BaseModel
 
 from misstep.assistant.notes import Note
+from misstep.assistant.own_tools import StepOfRun
+from misstep.monitor.search.detail import RunDetail
 from misstep.monitor.search.runs import RunSummary
 from misstep.operations.for_models.views import page_of
 from misstep.repair.fixes.handoff import PredictedRun
@@ -35,6 +37,8 @@ def sources_in(output: Any) -> list[str]:
 
 
 def own_page(output: Any) -> str | None:
+    if isinstance(output, StepOfRun):
+        return links.run(output.run_id, step=output.step.id)
     return links.note(output.id) if isinstance(output, Note) else page_of(output)
 
 
@@ -56,5 +60,7 @@ def _of_one(value: Any, parts: dict[str, Any], run_id: str | None) -> Iterator[s
     yield from (link(parts[name]) for name, link in _BY_FIELD.items() if parts.get(name))
     if isinstance(value, RunSummary):
         yield links.session(value.agent, value.session_id or value.id)
+    if isinstance(value, RunDetail):
+        yield from (links.behavior(behavior.id) for behavior in value.behaviors)
     if run_id:
         yield links.run(run_id, step=value.id if isinstance(value, StepRecord) else parts.get("step_id"))

@@ -65,7 +65,7 @@ class Stepper:
             raise Conflict(f"An answer may make {DRY_RUNS} dry runs.")
         for one in reversed(before):
             if (one.tool, one.arguments) == (tool.name, arguments) and one.status is not StepStatus.FAILED:
-                raise Conflict(f"You have made this very call already, and it was {one.status}. Do not repeat it.")
+                raise Conflict(f"This very call was made already, and was {one.status}. A repeat is not run.")
             if one.status is StepStatus.DONE and TOOLS[one.tool].writes:
                 return  # what was read before a write may have changed
 

@@ -6,13 +6,15 @@ from importlib.resources import files
 
 from misstep.assistant.places import Place
 
-SHOWN = 4
+SHOWN = 5
 
 
 def suggestions_at(place: Place, *, with_model: bool) -> list[str]:
+    """A focused step adds to its run's, since a failed run always has one."""
     known = _suggestions()
-    own = known.get("step" if place.step else place.kind, known["page"])
-    return [*(own.get("with_model", []) if with_model else []), *own["always"]][:SHOWN]
+    own = [known.get(place.kind, known["page"]), *([known["step"]] if place.step else [])]
+    groups = ("with_model", "always") if with_model else ("always",)
+    return [question for group in groups for one in own for question in one.get(group, [])][:SHOWN]
 
 
 @cache

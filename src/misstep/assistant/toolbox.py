@@ -8,9 +8,10 @@ from typing import Any
 from misstep.assistant import own_tools
 from misstep.assistant.code_mode.scripts import ScriptLimits, run_script
 from misstep.assistant.code_mode.shelves import Shelf
+from misstep.assistant.shapes import Topic
 from misstep.assistant.sources import own_page, sources_in
 from misstep.assistant.tools import TOOLS, Tool
-from misstep.operations import judges, runs
+from misstep.operations import entries, judges, runs
 from misstep.operations.for_models.cutting import as_json, fit, read_on
 from misstep.operations.for_models.views import view
 from misstep.operations.operation import AnyOperation, Call
@@ -32,6 +33,10 @@ _NOT_IN_SCRIPTS = (
     own_tools.draft_judge,
     judges.dry_run_judge,
 )
+# Why a test or a replay failed may name the agent's own server, which is nothing to send to a model's provider.
+_REACHING_OUT = (Topic.TESTS, Topic.FIXES)
+_CAUSES = ("reason", "note")
+_ADDRESS = re.compile(r"https?://\S+")
 _RUN_ID = re.compile(r"(?<![0-9a-f])[0-9a-f]{32}(?![0-9a-f])")
 
 
@@ -62,7 +67,18 @@ def describe(operation: AnyOperation, fields: Mapping[str, Any], output: Any) ->
             shown["url"] = links.runs(agent, **filters)
     elif page := own_page(output):
         shown["url"] = page
+    if operation.name in TOOLS and TOOLS[operation.name].topic in _REACHING_OUT:
+        _hide_addresses(shown)
     return shown, [shown["url"], *sources] if "url" in shown else sources
+
+
+def _hide_addresses(shown: Any) -> None:
+    parts = shown.items() if isinstance(shown, dict) else enumerate(shown) if isinstance(shown, list) else ()
+    for name, part in parts:
+        if name in _CAUSES and isinstance(part, str):
+            shown[name] = _ADDRESS.sub("[an address]", part)
+        else:
+            _hide_addresses(part)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -116,6 +132,8 @@ class Toolbox:
         agent = tool.operation.input.model_fields.get("agent")
         if agent and self.agent and (agent.is_required() or fields.keys().isdisjoint(_NAMING_FIELDS)):
             fields.setdefault("agent", self.agent)
+        if tool.operation is entries.write_entry:  # unsigned, it would count as the monitored agent's own
+            fields["author"] = self.call.caller.name
         request = tool.operation.parse(fields)
         valid: dict[str, Any] = request.model_dump(mode="json", exclude_unset=True)
         if "limit" in tool.fields:

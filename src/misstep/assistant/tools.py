@@ -6,11 +6,13 @@ reads strangers' text, and none of it may lead to a secret or to data leaving th
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 from misstep.assistant import own_tools
 from misstep.assistant.operations import notes
 from misstep.assistant.shapes import Topic
 from misstep.infra.llm.dialogue import ToolOffer
+from misstep.monitor.automations.actions import ACTIONS
 from misstep.operations import (
     alerts,
     automations,
@@ -33,8 +35,8 @@ from misstep.operations import (
 from misstep.operations.for_models.schemas import properties_of
 from misstep.operations.operation import AnyOperation, Effect
 
-# They choose who is billed or credited, or serve only programs.
-_HIDDEN = frozenset({"author", "environment", "resolutions", "seed", "trace_id", "write_id"})
+# They choose who is billed or credited, say that a sample was random, or serve only programs.
+_HIDDEN = frozenset({"author", "drawn", "environment", "resolutions", "seed", "trace_id", "write_id"})
 _HIDDEN_ON_TOPIC = {Topic.JUDGES: {"model"}, Topic.MEMORY: {"run_id", "session_id", "traffic"}}
 _MORE = {"type": "string", "description": "Reads on from a cut. Copy it from the mark, and keep the other arguments."}
 _LONG_RESULTS = (runs.get_run, own_tools.read_step, sessions.list_session_runs, fixes.get_fix, rules.get_rules)
@@ -65,9 +67,22 @@ class Tool:
         properties = {name: known[name] for name in self.fields if name != "cursor"}
         if self.operation in _LONG_RESULTS:
             properties["more"] = _MORE
+        if self.topic is Topic.AUTOMATIONS and "action" in properties:
+            properties["action"] = _any_action()
         required = [name for name in self.fields if declared[name].is_required() and name != "agent"]
         parameters = {"type": "object", "properties": properties, "required": required}
         return ToolOffer(name=self.name, description=self.operation.description, parameters=parameters)
+
+
+def _any_action() -> dict[str, Any]:
+    """The kinds as one object, since some providers refuse a union. Each other field says which kind takes it."""
+    properties: dict[str, Any] = {"type": {"type": "string", "enum": list(ACTIONS)}}
+    for kind, action in ACTIONS.items():
+        for name, field in action.model_json_schema()["properties"].items():
+            properties.setdefault(
+                name, {"type": field["type"], "description": f"For {kind}. {field.get('description')}"}
+            )
+    return {"type": "object", "properties": properties, "required": ["type"]}
 
 
 def _on(topic: Topic | None, *operations: AnyOperation, subject: AnyOperation | None = None) -> Iterator[Tool]:

@@ -1,4 +1,4 @@
-import threading
+from concurrent.futures import ThreadPoolExecutor, wait
 
 import pytest
 
@@ -72,17 +72,17 @@ def test_a_script_that_goes_wrong_is_stopped_with_the_cause(code, limits, words)
 def test_the_server_answers_while_a_script_runs_away(failures, model, chat, server):
     count = "const {items} = await tools.list_runs({verdict: 'fail'}); text(items.length)"
     bomb = "const a = []; for (;;) a.push(new Array(1e5).fill(0))"
-    scripts = [("run_code", {"code": code}) for code in ("for (;;) {}", bomb, count)]
-    model.script = in_turn(calls(*scripts), f"[One](/runs/{failures[0]})")
-    asking = threading.Thread(target=chat.ask)
-    asking.start()
+    model.script = in_turn(
+        calls(*(("run_code", {"code": code}) for code in (bomb, count))), f"[One](/runs/{failures[0]})"
+    )
     answered_meanwhile = 0
-    while asking.is_alive():
-        assert server.get("/status")["runs"] == 4
-        answered_meanwhile += len(model.requests) == 1
-        asking.join(0.2)
+    with ThreadPoolExecutor() as threads:  # of the server's own process
+        looping, asking = threads.submit(run, "for (;;) {}", seconds=1), threads.submit(chat.ask)
+        while wait([looping, asking], timeout=0.1).not_done:
+            assert server.get("/status")["runs"] == 4
+            answered_meanwhile += not looping.done()
 
-    looped, burst, counted = results(model.requests[-1])
-    assert answered_meanwhile > 1
-    assert ("stopped after 5 seconds" in looped, "memory" in burst, counted) == (True, True, "3")
-    assert server.get("/assistant/exchanges/1")["citations"][0]["verified"]
+    burst, counted = results(model.requests[-1])
+    assert answered_meanwhile > 0
+    assert ("stopped after" in looping.result().error, "memory" in burst, counted) == (True, True, "3")
+    assert asking.result().citations[0].verified

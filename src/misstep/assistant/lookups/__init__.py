@@ -9,15 +9,40 @@ from collections.abc import Callable, Iterator
 from functools import cache
 from importlib.resources import files
 
-from misstep.assistant.lookups import behaviors, changes, priorities, regressions, runs, searching, things
+from misstep.assistant.citations import as_text
+from misstep.assistant.lookups import (
+    behaviors,
+    changes,
+    fixes,
+    guidance,
+    judges,
+    priorities,
+    regressions,
+    runs,
+    searching,
+    slices,
+    things,
+)
 from misstep.assistant.lookups.inquiry import Inquiry
+from misstep.assistant.lookups.wording import respelt
+from misstep.infra.words import words_of
+from misstep.operations.overview import list_agent_names
+from misstep.wire.errors import NotFound
 
 # In the order in which they are tried. One that gives nothing, for want of a subject, yields to the next.
 _ANSWERS: dict[str, Callable[[Inquiry], Iterator[str]]] = {
+    "help": guidance.what_can_be_asked,
+    "order": guidance.nothing_is_changed,
     "regressions": regressions.which_regressed,
+    "fixes": fixes.about_fixes,
+    "judges": judges.about_judges,
+    "extremes": slices.extremes,
+    "dimension": slices.by_dimension,
     "concentration": behaviors.where_it_concentrates,
     "changes": changes.what_changed,
+    "counts": slices.how_many,
     "priorities": priorities.what_first,
+    "recurrence": behaviors.whether_it_recurs,
     "failure": runs.why_it_failed,
     "this": things.about_the_subject,
     "summary": priorities.what_first,
@@ -26,9 +51,29 @@ _ANSWERS: dict[str, Callable[[Inquiry], Iterator[str]]] = {
 
 def answer_from_data(inquiry: Inquiry) -> str:
     """Markdown."""
-    question = " ".join(inquiry.question[: searching.LONGEST_QUESTION].split())
-    fitting = [answer for name, answer in _ANSWERS.items() if _cues()[name].search(question)]
-    return next(filter(None, ("\n\n".join(answer(inquiry)) for answer in [*fitting, searching.search])))
+    if not inquiry.agent:
+        names = inquiry(list_agent_names, limit=1000).items
+        if not names:
+            return guidance.NO_RUNS
+        inquiry.agent = _agent_named(inquiry.question, names)
+    if len(_fitting(mended := respelt(inquiry.question))) > len(_fitting(inquiry.question)):
+        inquiry.question = mended
+    answers = [*_fitting(inquiry.question), searching.search]
+    try:
+        return next(filter(None, ("\n\n".join(answer(inquiry)) for answer in answers)))
+    except NotFound as missing:
+        return as_text(str(missing))
+
+
+def _fitting(question: str) -> list[Callable[[Inquiry], Iterator[str]]]:
+    if not words_of(question):
+        return [things.about_the_subject, guidance.what_can_be_asked]
+    return [answer for name, answer in _ANSWERS.items() if _cues()[name].search(question)]
+
+
+def _agent_named(question: str, names: list[str]) -> str | None:
+    named = [name for name in names if re.search(rf"(?<![\w/-]){re.escape(name)}(?![\w/-])", question, re.IGNORECASE)]
+    return named[0] if len(named) == 1 else None
 
 
 @cache

@@ -6,7 +6,7 @@ from misstep.assistant.citations import as_text, cite
 from misstep.assistant.lookups import phrases
 from misstep.assistant.lookups.inquiry import Inquiry
 from misstep.assistant.lookups.periods import period_in
-from misstep.assistant.lookups.subjects import behaviors_named, subject_of, terms_of
+from misstep.assistant.lookups.subjects import behavior_meant, behaviors_named, subject_of, topic_of
 from misstep.assistant.shapes import Mention, ThingKind
 from misstep.monitor.alerts.wording import counted
 from misstep.monitor.incidents.segmentation.explorer import Segmentation
@@ -22,15 +22,22 @@ _CONCENTRATES = "It concentrates in"
 
 def where_it_concentrates(inquiry: Inquiry) -> Iterator[str]:
     """With no behavior named, it is asked of the commonest, of which those that do concentrate come first."""
-    if subject := subject_of(inquiry, ThingKind.BEHAVIOR, ThingKind.INCIDENT):
+    named = [] if inquiry.mentions else behaviors_named(inquiry, topic_of(inquiry))
+    if not named and (subject := subject_of(inquiry, ThingKind.BEHAVIOR, ThingKind.INCIDENT)):
         yield from about_behavior(inquiry, subject, with_examples=False)
         return
-    named = behaviors_named(inquiry, list(terms_of(inquiry.question)))
     common = named or [one for one in inquiry(behaviors.list_behaviors, agent=inquiry.agent).items if one.run_count]
     mentions = [Mention(kind=ThingKind.BEHAVIOR, id=str(one.id)) for one in common[:EXAMINED]]
     answers = [list(about_behavior(inquiry, mention, with_examples=False)) for mention in mentions]
     for answer in sorted(answers, key=lambda answer: _CONCENTRATES not in answer[-1])[:SHOWN]:
         yield from answer
+
+
+def whether_it_recurs(inquiry: Inquiry) -> Iterator[str]:
+    if behavior := behavior_meant(inquiry):
+        yield from about_behavior(inquiry, Mention(kind=ThingKind.BEHAVIOR, id=str(behavior.id)))
+    elif subject := subject_of(inquiry, ThingKind.RUN):
+        yield f"{cite('This run', links.run(subject.id))} is part of no behavior, so no run is known to be like it."
 
 
 def about_behavior(inquiry: Inquiry, subject: Mention, *, with_examples: bool = True) -> Iterator[str]:
@@ -44,7 +51,8 @@ def about_behavior(inquiry: Inquiry, subject: Mention, *, with_examples: bool = 
         window = {"since": period.since} if period else {}
         behavior = inquiry(behaviors.get_behavior, id=subject.id, **window)
         seen = f"{phrases.rate(behavior.share)} of the graded runs {period or 'in the last 14 days'}"
-        yield f"{inquiry.cite_last(behavior.name)} shows in {seen}."
+        first = f" It was first seen on {behavior.first_seen:%b %d}." if behavior.first_seen else ""
+        yield f"{inquiry.cite_last(behavior.name)} shows in {seen}.{first}"
         agent, examples = behavior.agent, behavior.examples
         segmentation = inquiry(incidents.segment_behavior, id=behavior.id, **window)
     facts = culprit_of(inquiry, agent, segmentation) or [f"{as_text(segmentation.summary).rstrip('.')}."]

@@ -6,10 +6,11 @@ from misstep.assistant.citations import as_text, cite
 from misstep.assistant.lookups import phrases
 from misstep.assistant.lookups.inquiry import Inquiry
 from misstep.assistant.lookups.periods import Period, period_in
-from misstep.assistant.lookups.subjects import agents_of, subject_of
+from misstep.assistant.lookups.subjects import agents_of, behavior_meant, refers_back, subject_of, topic_of
 from misstep.assistant.shapes import ThingKind
 from misstep.infra.stats import Rate
 from misstep.monitor.alerts.wording import counted
+from misstep.monitor.behaviors.views import Behavior
 from misstep.operations import behaviors, fixes, incidents, overview, runs
 from misstep.wire import links
 
@@ -22,6 +23,9 @@ def what_changed(inquiry: Inquiry) -> Iterator[str]:
     if not period and subject_of(inquiry, ThingKind.RUN, ThingKind.SESSION):
         return  # "What happened?", asked of a run
     period = period or Period(WEEK, inquiry.now)
+    if (topic_of(inquiry) or refers_back(inquiry)) and (behavior := behavior_meant(inquiry)):
+        yield _trend_of(inquiry, behavior, period)
+        return
     for agent in agents_of(inquiry):
         yield _headline(inquiry, agent, period)
         if lines := [*_behaviors(inquiry, agent, period), *_events(inquiry, agent, period)]:
@@ -33,11 +37,27 @@ def _headline(inquiry: Inquiry, agent: str, period: Period) -> str:
     before = inquiry(overview.get_summary, agent=agent, **period.before).rates.failed_runs
     if not now.total:
         return f"**{as_text(agent)}** has no graded run {period}."
-    inquiry(runs.count_matching_runs, agent=agent, verdict="fail", since=period.since)
-    failed = f"**{as_text(agent)}** failed {inquiry.cite_last(phrases.rate(now))} of its graded runs {period}"
+    return f"**{as_text(agent)}** failed {_compared(inquiry, period, before, now, agent=agent, verdict='fail')}"
+
+
+def _trend_of(inquiry: Inquiry, behavior: Behavior, period: Period) -> str:
+    before = inquiry(behaviors.get_behavior, id=behavior.id, **period.before).share
+    now = inquiry(behaviors.get_behavior, id=behavior.id, since=period.since).share
+    name = inquiry.cite_last(behavior.name)
+    last = f" It was last seen on {behavior.last_seen:%b %d}." if behavior.last_seen else ""
+    if not now.total:
+        return f"No run was graded for {name} {period}.{last}"
+    return (
+        f"{name} shows in {_compared(inquiry, period, before, now, agent=behavior.agent, behavior=behavior.id)}{last}"
+    )
+
+
+def _compared(inquiry: Inquiry, period: Period, before: Rate, now: Rate, **counted_runs: object) -> str:
+    inquiry(runs.count_matching_runs, **counted_runs, since=period.since)
+    failed = f"{inquiry.cite_last(phrases.rate(now))} of the graded runs {period}"
     if not before.total:
         return f"{failed}. There are no earlier ones to compare with."
-    inquiry(runs.count_matching_runs, agent=agent, verdict="fail", **period.before)
+    inquiry(runs.count_matching_runs, **counted_runs, **period.before)
     earlier = f"{inquiry.cite_last(phrases.rate(before))} in the {counted(period.days, 'day')} before"
     if direction := _direction(before, now):
         return f"{failed}, {direction} from {earlier}."

@@ -6,9 +6,12 @@ from misstep.assistant.citations import as_text, cite
 from misstep.infra.stats import Rate
 from misstep.judging.diagnostics.report import Citation
 from misstep.judging.evidence.quotes import Evidence
+from misstep.judging.grading.views import StoredVerdict
 from misstep.monitor.alerts.wording import share
+from misstep.monitor.search.runs import RunSummary
 from misstep.wire import links
 from misstep.wire.text import shorten
+from misstep.wire.vocabulary import Result
 
 QUOTE_CHARACTERS = 160
 REASON_CHARACTERS = 300
@@ -23,6 +26,18 @@ def quoted(run_id: str, evidence: Sequence[Evidence | Citation]) -> str:
     if not evidence:
         return cite("the run", links.run(run_id))
     return cite(f"“{shorten(evidence[0].quote, QUOTE_CHARACTERS)}”", links.run(run_id, step=evidence[0].step_id))
+
+
+def fails_of(run: RunSummary) -> list[StoredVerdict]:
+    return [one for one in run.verdicts if one.verdict is Result.FAIL]
+
+
+def run_line(run: RunSummary, fail: StoredVerdict | None = None) -> str:
+    """This fail or its first, and if it has none, its request and answer."""
+    if fail := fail or next(iter(fails_of(run)), None):
+        return f"{quoted(run.id, fail.evidence)} {reason(fail.reason)}"
+    answer = f": {reason(run.response_text)}" if run.response_text else ""
+    return cite(shorten(run.task_input or run.id, QUOTE_CHARACTERS), links.run(run.id)) + answer
 
 
 def reason(text: str) -> str:

@@ -7,6 +7,7 @@ from misstep.assistant.citations import as_text, cite
 from misstep.assistant.lookups import phrases
 from misstep.assistant.lookups.behaviors import culprit_of
 from misstep.assistant.lookups.inquiry import Inquiry
+from misstep.assistant.lookups.periods import period_in
 from misstep.assistant.lookups.subjects import agents_of
 from misstep.monitor.alerts.wording import counted
 from misstep.monitor.incidents.views import Incident
@@ -31,7 +32,7 @@ def what_first(inquiry: Inquiry) -> Iterator[str]:
         yield "**Fixes that wait for a decision**"
         yield phrases.bullets(f"{cite(fix.title, links.fix(fix.id))}: {phrases.words(fix.status)}." for fix in waiting)
     if overall := [line for agent in agents_of(inquiry) for line in _overall(inquiry, agent)]:
-        yield "**In the last 14 days**"
+        yield f"**{str(period_in(inquiry.question, inquiry.now) or 'in the last 14 days').capitalize()}**"
         yield phrases.bullets(overall)
 
 
@@ -66,18 +67,16 @@ def _with_no_incident(inquiry: Inquiry) -> Iterator[str]:
         )
     elif failed := inquiry(runs.list_runs, agent=inquiry.agent, verdict="fail", limit=SHOWN).items:
         yield "No incident is open, and no failure has repeated lately. The latest failures are:"
-        verdicts = [next(one for one in run.verdicts if one.verdict == "fail") for run in failed]
-        yield phrases.bullets(
-            f"{phrases.quoted(one.run_id, one.evidence)} {phrases.reason(one.reason)}" for one in verdicts
-        )
+        yield phrases.bullets(map(phrases.run_line, failed))
     else:
         yield "No incident is open, and no judge has failed a run."
 
 
 def _overall(inquiry: Inquiry, agent: str) -> Iterator[str]:
-    summary = inquiry(overview.get_summary, agent=agent)
+    period = period_in(inquiry.question, inquiry.now)
+    summary = inquiry(overview.get_summary, agent=agent, since=period and period.since)
     if summary.rates.failed_runs.total:
-        health = f" Its health is {summary.health.score} of 100." if summary.health else ""
+        health = f" The health of its latest sessions is {summary.health.score} of 100." if summary.health else ""
         failed = phrases.rate(summary.rates.failed_runs)
         yield f"{inquiry.cite_last(agent)}: {failed} of the graded runs failed.{health}"
 

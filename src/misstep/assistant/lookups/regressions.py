@@ -84,7 +84,7 @@ def _case(case: ComparedCase) -> str:
 
 def _problem(problem: Problem) -> str:
     quote = f" {phrases.quoted(problem.run_id, [problem.evidence])}" if problem.run_id and problem.evidence else ""
-    return f"fails the {problem.aspect} *{phrases.reason(problem.name)}*.{quote}"
+    return f"fails the {problem.aspect} *{phrases.reason(problem.name.rstrip('.'))}*.{quote}"
 
 
 def _judges(found: TestRunComparison) -> Iterator[str]:

@@ -24,10 +24,10 @@ def why_it_failed(inquiry: Inquiry) -> Iterator[str]:
         yield from ANSWERS[subject.kind](inquiry, subject)
 
 
-def _of_run(inquiry: Inquiry, subject: Mention) -> Iterator[str]:
+def about_run(inquiry: Inquiry, subject: Mention) -> Iterator[str]:
     run = inquiry(runs.get_run, id=subject.id)
     name = inquiry.cite_last("This run")
-    if fails := [one for one in run.verdicts if one.verdict is Result.FAIL]:
+    if fails := phrases.fails_of(run):
         claimed = ", though the agent reported a success" if run.outcome is Outcome.SUCCESS else ""
         yield f"{name} failed {counted(len(fails), 'judge')}{claimed}."
         yield phrases.bullets(map(_fail, fails))
@@ -71,7 +71,7 @@ def _of_step(inquiry: Inquiry, subject: Mention) -> Iterator[str]:
     yield f"{cite('This step', links.run(run_id, step=step.id))} is of the kind {phrases.words(step.kind)}{name}."
     parts = {"Input": step.input, "Output": step.output, "Error": step.error}
     lines = [f"{label}: {phrases.reason(to_text(part))}" for label, part in parts.items() if part is not None]
-    fails = [one for one in inquiry(runs.get_run, id=run_id).verdicts if one.verdict is Result.FAIL]
+    fails = phrases.fails_of(inquiry(runs.get_run, id=run_id))
     quoting = [_fail(one) for one in fails if any(evidence.step_id == step.id for evidence in one.evidence)]
     yield phrases.bullets([*lines, *(quoting or ["No judge quotes it as evidence of a failure."])])
 
@@ -87,4 +87,4 @@ def _of_session(inquiry: Inquiry, subject: Mention) -> Iterator[str]:
         )
 
 
-ANSWERS = {ThingKind.RUN: _of_run, ThingKind.STEP: _of_step, ThingKind.SESSION: _of_session}
+ANSWERS = {ThingKind.RUN: about_run, ThingKind.STEP: _of_step, ThingKind.SESSION: _of_session}

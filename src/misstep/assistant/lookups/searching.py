@@ -7,29 +7,33 @@ from typing import Any
 from misstep.assistant.citations import as_text, cite
 from misstep.assistant.lookups import phrases
 from misstep.assistant.lookups.behaviors import about_behavior
+from misstep.assistant.lookups.guidance import what_can_be_asked
 from misstep.assistant.lookups.inquiry import Inquiry
 from misstep.assistant.lookups.periods import period_in
 from misstep.assistant.lookups.priorities import what_first
 from misstep.assistant.lookups.subjects import agents_of, behaviors_named, terms_held, terms_of
 from misstep.assistant.lookups.things import about_the_subject
+from misstep.assistant.lookups.wording import LONGEST_QUESTION
 from misstep.assistant.shapes import Mention, ThingKind
 from misstep.judging.grading.views import StoredVerdict
 from misstep.monitor.alerts.wording import counted
 from misstep.monitor.search.runs import RunSummary
 from misstep.operations import runs
 from misstep.wire import links
-from misstep.wire.text import shorten
-from misstep.wire.vocabulary import Result
 
-LONGEST_QUESTION = 2_000  # characters that are looked at
 SHOWN = 3
 WEIGHED = 20  # of the latest runs that hold each word
 MOST_AGENTS = 5
+SHORT = 3  # letters. Words are matched by their starts, so one this short is found in any language
 
 
 def search(inquiry: Inquiry) -> Iterator[str]:
     """It always gives something."""
     terms = terms_of(" ".join([inquiry.question, *inquiry.quotes])[:LONGEST_QUESTION])
+    if any(len(word) > SHORT for word in terms.values()):
+        terms = {
+            term: word for term, word in terms.items() if len(word) > SHORT or not _is_plain(word, inquiry.question)
+        }
     if not terms:
         yield from list(about_the_subject(inquiry)) or what_first(inquiry)
         return
@@ -49,9 +53,15 @@ def search(inquiry: Inquiry) -> Iterator[str]:
         yield f"**Runs {period} that hold your words**" if period else "**Runs that hold your words**"
         yield phrases.bullets(counts)
     elif not named:
-        sought = " or ".join(f"“{as_text(word)}”" for word in terms.values())
+        is_spaced = len(terms) <= len(" ".join([inquiry.question, *inquiry.quotes]).split())
+        sought = " or ".join(f"“{as_text(word)}”" for word in terms.values()) if is_spaced else "these words"
         yield f"No behavior and no run{f' {period}' if period else ''} holds {sought}."
-        yield "With no model, a question is matched by its words. Try those that the agent or its tools would use."
+        yield from what_can_be_asked(inquiry)
+
+
+def _is_plain(word: str, question: str) -> bool:
+    """Not a number, or a code such as "VAT"."""
+    return word.isascii() and word.isalpha() and word.upper() not in question
 
 
 def _counts(inquiry: Inquiry, agent: str, terms: dict[str, str], window: dict[str, Any]) -> Iterator[str]:
@@ -77,22 +87,20 @@ def _best_runs(inquiry: Inquiry, terms: list[str], window: dict[str, Any]) -> It
                 found[run.id] = run
                 weights[run.id] += 2 * WEIGHED - len(holding.items)
         for run in found.values():
-            weights[run.id] += WEIGHED * max((_held(one, terms) for one in _fails(run)), default=0)
+            weights[run.id] += WEIGHED * max((_held(one, terms) for one in phrases.fails_of(run)), default=0)
         if found:
             yield f"**{heading}**"
-            yield phrases.bullets(_line(found[run_id], terms) for run_id, _ in weights.most_common(SHOWN))
+            yield phrases.bullets(_distinct([found[run_id] for run_id, _ in weights.most_common()], terms)[:SHOWN])
             return
 
 
-def _line(run: RunSummary, terms: list[str]) -> str:
-    if fail := max(_fails(run), key=lambda one: _held(one, terms), default=None):
-        return f"{phrases.quoted(run.id, fail.evidence)} {phrases.reason(fail.reason)}"
-    answer = f": {phrases.reason(run.response_text)}" if run.response_text else ""
-    return cite(shorten(run.task_input or run.id, phrases.QUOTE_CHARACTERS), links.run(run.id)) + answer
-
-
-def _fails(run: RunSummary) -> list[StoredVerdict]:
-    return [one for one in run.verdicts if one.verdict is Result.FAIL]
+def _distinct(ranked: list[RunSummary], terms: list[str]) -> list[str]:
+    """A line for each, but only one for runs that went the same way in the same words."""
+    lines: dict[str | None, str] = {}
+    for run in ranked:
+        fail = max(phrases.fails_of(run), key=lambda one: _held(one, terms), default=None)
+        lines.setdefault(fail.reason if fail else run.response_text, phrases.run_line(run, fail))
+    return list(lines.values())
 
 
 def _held(verdict: StoredVerdict, terms: list[str]) -> int:

@@ -28,11 +28,10 @@ from misstep.assistant.shapes import (
 from misstep.assistant.standing import returned_in
 from misstep.assistant.suggestions import suggestions_at
 from misstep.assistant.tools import TOOLS
-from misstep.infra.llm.failures import ModelFailure
 from misstep.infra.models import find_model
 from misstep.infra.store.transaction import Row, Tx
 from misstep.operations.operation import Call, Effect, operation
-from misstep.wire.errors import Conflict, NotFound
+from misstep.wire.errors import Conflict, MisstepError, NotFound
 from misstep.wire.shapes import Done, Name, Number, Page, PageRequest, Request, Shape
 from misstep.wire.text import parse_json
 
@@ -48,7 +47,7 @@ class Investigate(Request):
 class Investigation(Shape):
     answer: str = Field(description="Markdown.")
     citations: list[Citation]
-    model: str | None = Field(description="Null: no model was used.")
+    model: str | None = Field(description="Null: no model wrote the answer, and `notice` says why.")
     notice: str | None
 
 
@@ -71,6 +70,10 @@ class Decide(OneExchange):
     step_id: Number
 
 
+class Approve(Decide):
+    digest: str = Field(max_length=64, description="The step's, as it was when you read its proposal.")
+
+
 class FindMentions(Request):
     agent: Name | None = None
     words: str = Field("", max_length=200, description="What was typed after `@`.")
@@ -86,14 +89,14 @@ class OnePage(Request):
 def investigate(call: Call, request: Investigate) -> Investigation:
     """Answer a question about an agent from its runs, verdicts, behaviors and fixes, with checked citations.
 
-    It only reads. With no model, it answers the common questions and searches for any other.
+    It only reads. With no model, or one that fails, it answers the common questions and searches for any other.
     """
     exchange_id = put_question(call, Ask.model_validate(request.model_dump()), passing=True)
     with call.write() as tx:
         exchange = exchanges.view_of(tx, exchange_id)
         conversations.delete_conversation(tx, exchange.conversation_id)
     if exchange.status is not ExchangeStatus.ANSWERED:
-        raise ModelFailure(exchange.notice)
+        raise MisstepError(exchange.notice)
     return Investigation.model_validate(exchange)
 
 
@@ -123,14 +126,16 @@ def stop_exchange(call: Call, request: OneExchange) -> Exchange:
 
 
 @operation("POST /assistant/exchanges/{id}/steps/{step_id}/approve", Effect.WRITE, Role.EDITOR)
-def approve_step(call: Call, request: Decide) -> Exchange:
+def approve_step(call: Call, request: Approve) -> Exchange:
     """Let a write run, with the arguments that its proposal shows."""
     with call.read() as tx:
         step = _waiting(call, tx, request)
     proposal = propose(call, TOOLS[step.tool], parse_json(step.arguments))
     if proposal != step.proposal:
         with call.write() as tx:
-            exchanges.update_step(tx, step, proposal=proposal)
+            exchanges.lock_exchange(tx, request.id)
+            exchanges.update_step(tx, _waiting(call, tx, request), proposal=proposal)
+    if proposal.digest != request.digest:
         raise Conflict("What this would change has itself changed since it was proposed. Look at it again.")
     return _decide(call, request, status=StepStatus.APPROVED, approved_by=call.caller.name)
 

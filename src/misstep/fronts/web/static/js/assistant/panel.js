@@ -53,7 +53,8 @@ async function decide(button, event) {
   const exchange = Number(card.closest(".exchange").dataset.exchange);
   keep({ following: exchange });
   const path = `exchanges/${exchange}/steps/${card.dataset.proposal}/${button.dataset.do}`;
-  const refusal = await call("POST", path).then(() => null, (error) => error);
+  const seen = button.dataset.do === "approve" ? { digest: card.dataset.digest } : {};
+  const refusal = await call("POST", path, seen).then(() => null, (error) => error);
   await drawThread();
   if (refusal) complain(refusal.message, card.isConnected ? card.querySelector("[data-refusal]") : undefined);
   else part("thread").focus({ preventScroll: true });
