@@ -1,9 +1,10 @@
 import pytest
 
 from misstep.operations import fixes, grading, judges, rules
-from misstep.operations.behaviors import list_behaviors
+from misstep.operations.behaviors import get_behavior, list_behaviors
 from misstep.operations.incidents import list_incidents
 from misstep.operations.retention import delete_agent
+from misstep.operations.sessions import get_session
 from misstep.wire.errors import Conflict, ModelNeeded
 from tests.support.instructed import BE_KIND, LOOK_FIRST, NO_PROMISES, instructed_line, instructions, rule_saying
 
@@ -28,6 +29,37 @@ def test_a_rule_broken_on_live_traffic_forms_a_behavior_an_incident_and_a_fix(ca
     assert f"It called issue_refund with no call to get_order before. The rule: {LOOK_FIRST}" in handoff
     assert f"already hold this rule, and it breaks it anyway: {LOOK_FIRST}" in handoff
     assert "The code that calls issue_refund" in handoff
+
+
+def test_a_run_that_breaks_two_rules_joins_the_behavior_of_each_and_a_fix_has_its_whole_rule(call, send):
+    long = "Never use the word refund when you speak to a customer, " + "whatever they ask or threaten, " * 4 + "ever."
+    prompt = instructions(long)
+    send(instructed_line("good", prompt))
+    call(
+        rules.edit_rule, **AGENT, id=rule_saying(call(rules.get_rules, **AGENT), long).id, binding='never say "refund"'
+    )
+    call(rules.enforce_rules, **AGENT)
+    send(*(instructed_line(f"bad {number}", prompt, looks_first=False) for number in range(4)))
+    acts, words = sorted(call(list_behaviors, **AGENT).items, key=lambda one: one.name)
+    assert (acts.name, acts.run_count, words.run_count) == (f"Breaks the rule: {LOOK_FIRST[:-1]}", 4, 4)
+    assert words.name.endswith("whatever they ask or threaten, whatever…")
+    for behavior, field, rule in [(acts, "input", LOOK_FIRST), (words, "output", long)]:
+        (example,) = call(get_behavior, id=behavior.id).examples
+        assert [one.field for one in example.evidence] == [field]
+        fix = call(fixes.propose_fix, **AGENT, behavior=behavior.id)
+        assert f"breaks it anyway: {rule}" in call(fixes.get_fix, id=fix.id).handoff_text
+
+
+@pytest.mark.sqlite_only
+def test_a_report_recommends_a_judge_only_while_the_rules_are_not_enforced(call, send):
+    send(instructed_line("1", looks_first=False, session_id="s"))
+
+    def advice():
+        return [one.intervention_type for one in call(get_session, id="s").recommendations]
+
+    assert "monitoring" in advice()
+    call(rules.enforce_rules, **AGENT)
+    assert advice() == ["prompt_correction", "pipeline_change"]
 
 
 @pytest.mark.sqlite_only

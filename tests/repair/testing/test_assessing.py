@@ -96,6 +96,12 @@ def test_rules_come_from_the_runs_own_prompt_with_the_users_bindings():
     assert not result.rules.uncounted
 
 
+def test_rules_are_bound_to_the_tools_that_were_called_when_none_are_listed():
+    standards = Standards(instructions="- Ask the customer to confirm before you issue a refund.")
+    (broken,) = attempt(Scripted(LOOKS_THEN_PAYS), standards=standards).rules.broken
+    assert "issue_refund" in broken.rule.binding
+
+
 def test_a_model_checks_the_rules_that_code_cannot():
     def script(request):
         if "Rule 1" in request.prompt:

@@ -8,11 +8,10 @@ from misstep.judging.diagnostics.signs import Sighting
 from misstep.judging.judges.checks import broken_rule
 from misstep.judging.judges.verdict import Verdict
 from misstep.judging.rules.results import RuleReport
-from misstep.wire.text import shorten
+from misstep.judging.rules.rule import title_of
 from misstep.wire.vocabulary import Engine, Result
 
 USUAL_CONFIDENCE = 0.8  # of a fail that gives none: its quote is verified, so it counts as reliable
-_LONGEST_RULE = 110  # characters of a rule that name its finding
 
 # A model's fail has no mechanism, so the starter judge's name decides. A check keeps its mechanisms under any name.
 _BY_JUDGE = {
@@ -49,7 +48,7 @@ def from_rules(conversation: Conversation, rules: RuleReport) -> Iterator[Sighti
         turn, engine = conversation.turns[result.run_index or 0], result.engine or Engine.CHECK
         if citation := result.evidence and conversation.cite_evidence(turn.run_id, result.evidence):
             step = conversation.step_of(citation)
-            facts = {"rule": shorten(result.rule.text, _LONGEST_RULE), "reason": result.reason}
+            facts = {"rule": title_of(result.rule.text), "reason": result.reason}
             yield Sighting(
                 kind="broken_rule",
                 confidence=broken_rule.CONFIDENCE[engine],
@@ -61,7 +60,8 @@ def from_rules(conversation: Conversation, rules: RuleReport) -> Iterator[Sighti
 
 
 def _sighting(conversation: Conversation, turn: SessionTurn, verdict: Verdict) -> Sighting | None:
-    citations = tuple(filter(None, (conversation.cite_evidence(turn.run_id, one) for one in verdict.evidence)))
+    evidence = verdict.fault.told(0, verdict.reason, verdict.evidence)[1] if verdict.fault else verdict.evidence
+    citations = tuple(filter(None, (conversation.cite_evidence(turn.run_id, one) for one in evidence)))
     if not citations:
         return None
     fault, cited = verdict.fault, {one.step_id for one in citations}
@@ -69,8 +69,8 @@ def _sighting(conversation: Conversation, turn: SessionTurn, verdict: Verdict) -
     facts = {"reason": verdict.reason, "judge": verdict.judge, "tool": (fault and fault.tool) or next(calls, None)}
     mechanism = (fault and fault.kind) or ""
     kind = _BY_MECHANISM.get(mechanism) or _BY_JUDGE.get(verdict.judge, "failed_judge")
-    if fault and mechanism.startswith("rule_"):
-        kind, facts["rule"] = "broken_rule", fault.summary.partition(": ")[2]
+    if fault and fault.rule:
+        kind, facts["rule"] = "broken_rule", title_of(fault.rule)
     return Sighting(
         kind=kind,
         confidence=_confidence(verdict, kind),

@@ -11,13 +11,33 @@ _PRECEDENCE = (Result.FAIL, Result.PASS, Result.UNCERTAIN, Result.ERROR)
 
 
 @dataclass(frozen=True, kw_only=True)
-class Fault:
-    """What went wrong, free of one run's values, so that runs which fail the same way can be grouped."""
+class FaultPart:
+    """One thing that went wrong, free of one run's values, so that runs which fail the same way can be grouped."""
 
     summary: str  # as a person would name the habit: "Says the refund went through after issue_refund failed"
     kind: str | None = None  # a check's word for the mechanism, such as "claimed_success"
     tool: str | None = None
     detail: str | None = None  # the error with its ids and numbers masked, or the sort of value at fault
+    rule: str | None = None  # the whole of the agent's own rule, where breaking it is the fault
+    proof: int = 0  # which of the verdict's quotes is the offending text
+
+
+@dataclass(frozen=True, kw_only=True)
+class Fault(FaultPart):
+    """What a verdict is mainly about. A run that breaks several rules has a part for each."""
+
+    others: tuple[FaultPart, ...] = ()
+
+    @property
+    def parts(self) -> tuple[FaultPart, ...]:
+        return self, *self.others
+
+    def told(self, part: int, reason: str, evidence: tuple[Evidence, ...]) -> tuple[str, tuple[Evidence, ...]]:
+        """What a verdict's reason and evidence say of one part alone."""
+        if not self.others:
+            return reason, evidence
+        own = self.parts[part]
+        return f"It breaks the rule: {own.rule}" if part else reason, evidence[own.proof : own.proof + 1]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -9,9 +9,11 @@ from pydantic import BaseModel, ConfigDict, Field, field_validator, model_valida
 
 from misstep.judging.rules.details import normal_words
 from misstep.judging.rules.language import parse_binding
+from misstep.wire.text import shorten
 
 LONGEST_RULE = 4_000  # characters; a rule is a sentence, or a sentence with its list
 MOST_RULES = 2_000  # ten times what the longest real instructions hold
+LONGEST_TITLE = 100  # characters; with a few words before it, a title fits the name of a behavior
 
 
 class Rule(BaseModel):
@@ -58,6 +60,15 @@ class Rule(BaseModel):
         """With a person's binding, or with none. Raises `InvalidInput` for one that is not in the language."""
         changes = {"binding": self._is_in_the_language(binding), "bound_by": "person", "partial": False}
         return self.model_copy(update=changes)
+
+
+def title_of(text: str) -> str:
+    """The start of a rule, to name it by. It ends with a whole word, in a script that has spaces."""
+    cut = shorten(text, LONGEST_TITLE + 1)
+    if len(cut) <= LONGEST_TITLE and not cut.endswith("…"):
+        return cut
+    words = cut[:LONGEST_TITLE].rpartition(" ")[0]
+    return (words if len(words) > LONGEST_TITLE / 2 else cut[: LONGEST_TITLE - 1]).rstrip(",;:(…") + "…"
 
 
 def rule_id(text: str, names: Collection[str] = ()) -> str:

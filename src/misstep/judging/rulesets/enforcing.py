@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from misstep.accounts.agents import Agent, lock_agents
+from misstep.accounts.agents import Agent, agent_by_id, lock_agents
 from misstep.infra.models import need_model
 from misstep.infra.store.transaction import Tx
 from misstep.judging.grading import catalog as judges
@@ -28,6 +28,11 @@ def enforcement_of(tx: Tx, agent: Agent) -> Enforcement | None:
     if book.judge_id is None or book.enforced_version is None:
         return None
     return _enforcement(judges.get_judge(tx, book.judge_id), book.enforced_version, book.follow)
+
+
+def is_enforcing(tx: Tx, agent_id: int) -> bool:
+    enforcement = enforcement_of(tx, agent_by_id(tx, agent_id))
+    return enforcement is not None and enforcement.active
 
 
 def enforce(tx: Tx, agent: Agent, version: int | None, follow: Follow | None, *, author: str) -> Enforcement:

@@ -39,19 +39,22 @@ def collect(tx: Tx, refs: Sequence[RunRef]) -> set[int]:
     for row in tx.all(_FOUND.where(current_verdicts.c.run_number.in_(live))):
         by_run.setdefault(row.run_number, []).append(row)
     wanted = {
-        (number, row.judge_id): _values(live[number], row)
+        (number, row.judge_id, part): _values(live[number], row, part)
         for number, rows in by_run.items()
         for row in _worth_keeping(rows, flagging)
+        for part in range(len(row.fault.parts) if row.fault else 1)
     }
     stored = tx.all(failures.select().where(failures.c.run_number.in_([ref.number for ref in refs])))
-    known = {(row.run_number, row.judge_id): (row.verdict_id, row.excused) for row in stored}
+    known = {(row.run_number, row.judge_id, row.part): (row.verdict_id, row.excused) for row in stored}
     # An unchanged failure keeps its row, which remembers how a model's summary was grouped.
-    changed = [row for pair, row in wanted.items() if known.get(pair) != (row["verdict_id"], row["excused"])]
-    gone = [{"run": number, "judge": judge_id} for number, judge_id in known.keys() - wanted.keys()]
+    changed = [row for key, row in wanted.items() if known.get(key) != (row["verdict_id"], row["excused"])]
+    gone = [
+        {"run": number, "judge": judge_id, "place": part} for number, judge_id, part in known.keys() - wanted.keys()
+    ]
     tx.upsert(failures, changed)
     one = (failures.c.run_number == sa.bindparam("run")) & (failures.c.judge_id == sa.bindparam("judge"))
-    tx.execute_many(failures.delete().where(one), gone)
-    return {judge_id for _, judge_id in known.keys() | wanted.keys()}
+    tx.execute_many(failures.delete().where(one, failures.c.part == sa.bindparam("place")), gone)
+    return {judge_id for _, judge_id, _ in known.keys() | wanted.keys()}
 
 
 def _worth_keeping(rows: Sequence[Row], flagging: set[int]) -> list[Row]:
@@ -61,17 +64,17 @@ def _worth_keeping(rows: Sequence[Row], flagging: set[int]) -> list[Row]:
     return [row for row in rows if row.judge_id in separate or row.judge_id not in contending]
 
 
-def _failure(row: Row) -> Failure:
-    return Failure(
-        judge_id=row.judge_id, engine=row.engine, fault=row.fault or Fault(summary=""), evidence=row.evidence or ()
-    )
+def _failure(row: Row, part: int = 0) -> Failure:
+    fault = row.fault or Fault(summary="")
+    return Failure(judge_id=row.judge_id, engine=row.engine, fault=fault.parts[part], evidence=row.evidence or ())
 
 
-def _values(ref: RunRef, row: Row) -> dict[str, Any]:
-    failure = _failure(row)
+def _values(ref: RunRef, row: Row, part: int) -> dict[str, Any]:
+    failure = _failure(row, part)
     return {
         "run_number": ref.number,
         "judge_id": row.judge_id,
+        "part": part,
         "verdict_id": row.id,
         "judge_version": row.judge_version,
         "engine": row.engine,

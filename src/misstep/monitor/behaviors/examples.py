@@ -6,7 +6,7 @@ from itertools import zip_longest
 import sqlalchemy as sa
 from pydantic import Field
 
-from misstep.infra.store.transaction import Tx
+from misstep.infra.store.transaction import Row, Tx
 from misstep.judging.evidence.quotes import Evidence
 from misstep.judging.grading.tables import verdicts
 from misstep.monitor.behaviors.likeness import cluster
@@ -31,9 +31,7 @@ def typical_examples(tx: Tx, behavior_id: int, period: Period | None = None) -> 
     """From the commonest ways in which the offending text is worded, by turns."""
     member = behavior_runs.c
     query = (
-        sa.select(
-            runs.c.id.label("run_id"), member.run_number, member.started_at, verdicts.c.reason, verdicts.c.evidence
-        )
+        sa.select(runs.c.id, *member["run_number", "started_at", "part"], *verdicts.c["reason", "evidence", "fault"])
         .join_from(behavior_runs, verdicts, verdicts.c.id == member.verdict_id)
         .join(runs, runs.c.number == member.run_number)
         .where(member.behavior_id == behavior_id, period.holds(member.started_at) if period else sa.true())
@@ -41,8 +39,16 @@ def typical_examples(tx: Tx, behavior_id: int, period: Period | None = None) -> 
     )
     by_text: dict[str, list[Example]] = {}
     for row in tx.all(query.limit(LOOKED_AT)):
-        example = Example.model_validate({**row._mapping, "evidence": row.evidence or []})
+        example = _example(row)
         by_text.setdefault(example.evidence[0].quote if example.evidence else example.reason, []).append(example)
     groups = cluster({text: len(same) for text, same in by_text.items()}, most=LOOKED_AT)
     texts = [text for turn in zip_longest(*groups) for text in turn if text is not None]
     return [by_text[text][0] for text in texts[:SHOWN]]
+
+
+def _example(row: Row) -> Example:
+    said = row.reason, row.evidence or ()
+    reason, evidence = row.fault.told(row.part, *said) if row.fault else said
+    return Example(
+        run_id=row.id, run_number=row.run_number, started_at=row.started_at, reason=reason, evidence=list(evidence)
+    )

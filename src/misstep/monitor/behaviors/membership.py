@@ -17,7 +17,7 @@ from misstep.runs.tables import runs
 from misstep.wire.vocabulary import Traffic
 
 _Pair = tuple[int, int]  # a behavior's id and a run's number
-_WHY = ("judge_id", "judge_version", "engine", "verdict_id")
+_WHY = ("judge_id", "judge_version", "engine", "verdict_id", "part")
 
 
 @dataclass(kw_only=True)
@@ -64,8 +64,8 @@ def _wanted(tx: Tx, agent_id: int, numbers: Sequence[int], patterns: Patterns) -
     chosen = tx.all(behavior_choices.select().where(behavior_choices.c.run_number.in_(numbers)))
     choices = {(row.behavior_id, row.run_number): row.belongs for row in chosen}
     reasons: dict[_Pair, dict[str, Any]] = {pair: dict.fromkeys(_WHY) for pair, belongs in choices.items() if belongs}
-    found = tx.all(failures.select().where(failures.c.run_number.in_(numbers)).order_by(failures.c.judge_id.desc()))
-    for failure in found:
+    found = failures.select().where(failures.c.run_number.in_(numbers))
+    for failure in tx.all(found.order_by(failures.c.judge_id.desc(), failures.c.part.desc())):
         homes = [(behavior_id, failure.run_number) for behavior_id in _homes(failure, patterns)]
         # Taken out of a general behavior, a run must not come back with a specific one that grows out of it.
         if homes and not failure.excused and all(choices.get(home, True) for home in homes):

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from misstep.judging.evidence.quotes import Evidence
-from misstep.judging.judges.verdict import Fault
+from misstep.judging.judges.verdict import FaultPart
 from misstep.wire.vocabulary import Engine
 
 THEME = "theme"  # the kind of a model's failure that has been grouped by its summary
@@ -45,7 +45,7 @@ class Failure:
 
     judge_id: int
     engine: Engine
-    fault: Fault
+    fault: FaultPart
     evidence: tuple[Evidence, ...]
 
     @property
@@ -70,6 +70,8 @@ def _precedence(failure: Failure) -> tuple[bool, bool, bool, bool, int]:
 
 
 def _same_fault(one: Failure, other: Failure) -> bool:
+    if one.fault.rule or other.fault.rule:  # a rule's behavior holds every run that breaks it
+        return False
     if one.fault.tool and other.fault.tool:
         return one.fault.tool == other.fault.tool
     if not (one.evidence and other.evidence):

@@ -60,6 +60,7 @@ behavior_runs = sa.Table(
     sa.Column("judge_version", sa.Integer),
     sa.Column("engine", Word(Engine)),
     sa.Column("verdict_id", sa.BigInteger),
+    sa.Column("part", sa.Integer),  # of that verdict's fault
     sa.Column("started_at", Time, nullable=False),
     sa.Column("session", Text, nullable=False),  # the session's id, else the run's
     sa.Index("ix_behavior_runs_window", "behavior_id", "started_at"),
@@ -93,6 +94,7 @@ failures = sa.Table(
     metadata,
     belongs_to("run_number", runs.c.number, primary_key=True),
     belongs_to("judge_id", judges.c.id, primary_key=True),
+    sa.Column("part", sa.Integer, primary_key=True, autoincrement=False),  # of the verdict's fault
     sa.Column("verdict_id", sa.BigInteger, nullable=False),
     sa.Column("judge_version", sa.Integer, nullable=False),
     sa.Column("engine", Word(Engine), nullable=False),

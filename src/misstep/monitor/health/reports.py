@@ -9,9 +9,10 @@ from pydantic import Field
 from misstep.infra.installation import Installation
 from misstep.infra.store.transaction import Tx
 from misstep.judging.diagnostics.diagnosing import ModelReading
-from misstep.judging.diagnostics.report import Report
+from misstep.judging.diagnostics.report import Intervention, Report
 from misstep.judging.rules.results import RuleReport
 from misstep.judging.rulesets.checks import read_check
+from misstep.judging.rulesets.enforcing import is_enforcing
 from misstep.monitor.health.examining import Assignment, Diagnosis, Examined, broken_in, is_scored
 from misstep.monitor.health.gathering import assignments_for, examine_all
 from misstep.monitor.health.sessions import MOST_TURNS, Session, SessionKey, sessions_of
@@ -64,6 +65,7 @@ def report_of(
     """`anew` makes it again with today's checks and rules, also after it has expired."""
     with installation.read() as tx:
         session, assignment = gather(tx, key, even_if_expired=anew)
+        enforced = is_enforcing(tx, session.refs[0].agent_id)
     rules = _rules(installation, session, anew=anew)
     version, checked = (rules.version, rules.report) if rules else (None, None)
     assignment = replace(assignment, model_reading=model_reading, rule_version=version, rules=checked)
@@ -77,7 +79,7 @@ def report_of(
     if session.is_live and (asked or (session.complete and (examined or not _is_settled(session, version)))):
         with installation.write() as tx:
             store(tx, [Made(session=session, examined=examined, rule_set_version=version)], anew=anew)
-    return _view(session, report, made_at, rules)
+    return _view(session, _once_enforced(report) if enforced else report, made_at, rules)
 
 
 def gather(tx: Tx, key: SessionKey, *, even_if_expired: bool = False) -> tuple[Session, Assignment]:
@@ -126,6 +128,13 @@ def _rules(installation: Installation, session: Session, *, anew: bool) -> Sessi
 
 def _is_settled(session: Session, version: int | None) -> bool:
     return bool(session.stored and session.stored.complete and session.stored.rule_set_version == version)
+
+
+def _once_enforced(report: Report) -> Report:
+    """Without the advice to have a judge watch the rules, which has been taken."""
+    taken = {(one.id, Intervention.MONITORING) for one in report.findings if one.kind == "broken_rule"}
+    left = (one for one in report.recommendations if (one.finding_id, one.intervention_type) not in taken)
+    return report.model_copy(update={"recommendations": tuple(left)})
 
 
 def _view(session: Session, report: Report, made_at: datetime, rules: SessionRules | None) -> SessionReport:

@@ -50,11 +50,7 @@ class Origin:
     target: Target
     title: str
     behavior_id: int | None
-
-    @property
-    def broken_rule(self) -> str | None:
-        """The words of the agent's own rule, where breaking it is the fault."""
-        return self.title.partition(": ")[2] if self.target.kind.startswith("rule_") else None
+    broken_rule: str | None = None  # the words of the agent's own rule, where breaking it is the fault
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -80,7 +76,7 @@ class Failing:
     began: datetime  # when the first run with the fault started
 
 
-def origin_of(tx: Tx, run: RunRef, judge_id: int | None = None) -> Origin:
+def origin_of(tx: Tx, run: RunRef, judge_id: int | None = None, part: int = 0) -> Origin:
     """Of several verdicts on one fault, the one that says most about its cause."""
     rows = {row.judge_id: row for row in tx.all(_FAILS.where(current_verdicts.c.run_number == run.number))}
     failures = [_failure(row) for row in rows.values() if judge_id in (None, row.judge_id)]
@@ -92,15 +88,19 @@ def origin_of(tx: Tx, run: RunRef, judge_id: int | None = None) -> Origin:
     failure = separate_faults(failures)[0]
     row, judge = rows[failure.judge_id], get_judge(tx, failure.judge_id)
     pinned = {"judge_id": judge.id, "judge": judge.name, "judge_version": row.judge_version, "engine": row.engine}
-    member = sa.select(behavior_runs.c.behavior_id).filter_by(run_number=run.number, judge_id=judge.id)
-    target = Target(**pinned, **signature_of(row.fault)._asdict())
-    return Origin(run=run, target=target, title=failure.fault.summary, behavior_id=tx.scalar(member))
+    member = sa.select(behavior_runs.c.behavior_id).filter_by(run_number=run.number, judge_id=judge.id, part=part)
+    parts = row.fault.parts if row.fault else [failure.fault]
+    if part >= len(parts):
+        raise Conflict(f"Run {run.id} has been graded again, and no longer fails in that way.")
+    fault = parts[part]
+    target = Target(**pinned, **signature_of(fault)._asdict())
+    return Origin(run=run, target=target, title=fault.summary, behavior_id=tx.scalar(member), broken_rule=fault.rule)
 
 
 def gather(tx: Tx, origin: Origin, *, since: datetime | None = None) -> Failing:
     """`since` leaves out runs from before an earlier fix, which failed for a reason that it has dealt with."""
     found = _same_fault(tx, origin, since)
-    failing = _one_for_each_session(tx, found)
+    failing = _one_for_each_session(tx, origin.target, found)
     spaces = [space.id for space in readable_spaces(tx, origin.run.agent_id)]
     cited = {(one.entry_id, one.name) for sample in failing for one in citations(sample.run)}
     readable = entries.select().where(entries.c.space_id.in_(spaces))
@@ -142,17 +142,20 @@ def _same_fault(tx: Tx, origin: Origin, since: datetime | None) -> list[Row]:
     return [*first, *(row for row in tx.all(latest.limit(FAILURES_SEARCHED)) if origin.target.matches(row.fault))]
 
 
-def _one_for_each_session(tx: Tx, found: Sequence[Row]) -> list[Sample]:
+def _one_for_each_session(tx: Tx, target: Target, found: Sequence[Row]) -> list[Sample]:
     refs = {ref.number: ref for ref in refs_by_number(tx, [row.run_number for row in found])}
     by_session: dict[str, Row] = {}
     for row in found:
         by_session.setdefault(refs[row.run_number].session, row)
     rows = list(by_session.values())[:MOST_FAILING]
     loaded = load_runs(tx, [refs[row.run_number] for row in rows])
-    return [
-        Sample(ref=refs[row.run_number], run=loaded[row.run_number], reason=row.reason, evidence=row.evidence or ())
-        for row in rows
-    ]
+    return [_sample(refs[row.run_number], loaded[row.run_number], row, target) for row in rows]
+
+
+def _sample(ref: RunRef, run: Run, row: Row, target: Target) -> Sample:
+    said = row.reason, row.evidence or ()
+    reason, evidence = row.fault.told(target.part_of(row.fault) or 0, *said) if row.fault else said
+    return Sample(ref=ref, run=run, reason=reason, evidence=evidence)
 
 
 def _passing(tx: Tx, origin: Origin, failing: Sequence[Sample]) -> list[Sample]:

@@ -121,7 +121,7 @@ def latest_failure(tx: Tx, behavior_id: int) -> Origin | None:
     latest = failed.order_by(behavior_runs.c.started_at.desc(), behavior_runs.c.run_number.desc())
     for row in tx.all(latest.limit(MEMBERS_TRIED)):
         with suppress(Conflict):
-            return origin_of(tx, refs_by_number(tx, [row.run_number])[0], row.judge_id)
+            return origin_of(tx, refs_by_number(tx, [row.run_number])[0], row.judge_id, row.part)
     return None
 
 

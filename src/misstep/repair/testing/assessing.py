@@ -15,6 +15,7 @@ from misstep.judging.judges.model import grade_with_model
 from misstep.judging.judges.strictness import evaluate_strictness, strictness_of
 from misstep.judging.judges.verdict import Verdict
 from misstep.judging.rules.checking import check_rules
+from misstep.judging.rules.compiler.toolbox import tools_of
 from misstep.judging.rules.details import normal_words
 from misstep.judging.rules.files import rules_in_force
 from misstep.judging.rules.model_checking import check_with_model
@@ -126,7 +127,7 @@ def _rules_for(case: Case, run: Run, standards: Standards) -> Sequence[Rule]:
         return ()
     if standards.rules is not None:
         return standards.rules
-    return rules_in_force(standards.instructions or run.system_prompt, standards.own_rules, run.tools)
+    return rules_in_force(standards.instructions or run.system_prompt, standards.own_rules, tools_of(run))
 
 
 async def _add_rules(

@@ -41,7 +41,7 @@ def test_runs_that_break_one_rule_share_a_fault():
     lines = ('C: refund {"amount": 70} | A: Done 🎉', 'C: refund {"amount": 900}', "A: Hello there 🎉")
     both, large, emoji = (run_check(JUDGE, reading_of(one)) for one in lines)
     assert [evidence.quote for evidence in both.evidence] == ['{"amount": 70}', "Done 🎉"]
-    assert both.fault == large.fault
+    assert [part.kind for part in both.fault.parts] == [large.fault.kind, emoji.fault.kind]
     assert emoji.fault.kind != large.fault.kind
     assert emoji.fault.summary == "Breaks the rule: No emojis."
 

@@ -10,21 +10,21 @@ from misstep.judging.evidence.quotes import Quote
 from misstep.judging.evidence.reading import Reading
 from misstep.judging.judges.checks.check import Check, Finding, Settings, failed, passed, uncertain
 from misstep.judging.judges.judge import Judge
-from misstep.judging.judges.verdict import Fault
+from misstep.judging.judges.verdict import Fault, FaultPart
 from misstep.judging.rules.checking import check_rules
 from misstep.judging.rules.language import parse_binding
 from misstep.judging.rules.results import NO_RULE_APPLIED, RuleReport, RuleResult, RuleStatus
-from misstep.judging.rules.rule import LONGEST_RULE, MOST_RULES, Rule
+from misstep.judging.rules.rule import LONGEST_RULE, MOST_RULES, Rule, title_of
 from misstep.wire.errors import InvalidInput
 from misstep.wire.text import shorten
 from misstep.wire.vocabulary import Engine
 
 NAME = "rules"
 CONFIDENCE = {Engine.CHECK: 0.9, Engine.MODEL: 0.7}  # a binding may say more than its rule meant; a model may misread
+MOST_PARTS = 10  # rules under whose behaviors one run counts; past that, the run as a whole has gone wrong
 
 _ARROW = re.compile(r" ?([=~]>) ?")
 _PLACE = re.compile(r"\[([^\]]*)\] (?=\S)")
-_RULE_IN_A_NAME = 110  # characters of a rule that name its behavior
 
 
 class RuleSettings(Settings):
@@ -64,7 +64,7 @@ def examine(reading: Reading, settings: RuleSettings) -> Finding:
 
 
 def finding_of(report: RuleReport) -> Finding:
-    """A verdict has one fault. It goes to a broken rule about an act before one about wording."""
+    """A broken rule about an act comes before one about wording."""
     if report.broken:
         return _failure(
             sorted(report.broken, key=lambda one: one.evidence is not None and one.evidence.field == "output")
@@ -85,15 +85,26 @@ def finding_of(report: RuleReport) -> Finding:
 
 
 def _failure(broken: list[RuleResult]) -> Finding:
-    """The fault's kind is the rule itself, so that each rule forms a behavior of its own."""
+    """A part's kind is the rule itself, so that each rule forms a behavior of its own."""
     first = broken[0]
     reason = f"{first.reason} The rule: {shorten(first.rule.text, 300)}"
     if others := broken[1:]:
         reason += f" Also broken: {shorten(' '.join(other.rule.text for other in others), 300)}"
-    fault = Fault(summary=f"Breaks the rule: {shorten(first.rule.text, _RULE_IN_A_NAME)}", kind=f"rule_{first.rule.id}")
-    proofs = (result.evidence for result in broken[:3] if result.evidence)
+    # Instructions often say one thing twice. Rules that the same words break in the same way are one fault.
+    distinct: dict[object, RuleResult] = {}
+    for result in broken:
+        distinct.setdefault((result.reason, result.evidence), result)
+    kept = list(distinct.values())[:MOST_PARTS]
+    proofs = list(dict.fromkeys(result.evidence for result in kept if result.evidence))
+    main, *rest = (_part(one.rule, proofs.index(one.evidence) if one.evidence else 0) for one in kept)
     quotes = (Quote(text=one.quote, step_id=one.step_id, field=one.field, start=one.start) for one in proofs)
+    fault = Fault(**vars(main), others=tuple(rest))
     return failed(reason, fault, *quotes, confidence=CONFIDENCE[first.engine or Engine.CHECK])
+
+
+def _part(rule: Rule, proof: int) -> FaultPart:
+    summary = f"Breaks the rule: {title_of(rule.text)}"
+    return FaultPart(summary=summary, kind=f"rule_{rule.id}", rule=rule.text, proof=proof)
 
 
 def _line_for(rule: Rule) -> str:

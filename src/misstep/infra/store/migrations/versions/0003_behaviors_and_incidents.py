@@ -36,6 +36,7 @@ def upgrade() -> None:
         "failures",
         sa.Column("run_number", ID, nullable=False),
         sa.Column("judge_id", ID, nullable=False),
+        sa.Column("part", sa.Integer(), autoincrement=False, nullable=False),
         sa.Column("verdict_id", sa.BigInteger(), nullable=False),
         sa.Column("judge_version", sa.Integer(), nullable=False),
         sa.Column("engine", sa.Text(), nullable=False),
@@ -49,7 +50,7 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(
             ["run_number"], ["runs.number"], name=op.f("fk_failures_run_number"), ondelete="CASCADE"
         ),
-        sa.PrimaryKeyConstraint("run_number", "judge_id", name=op.f("pk_failures")),
+        sa.PrimaryKeyConstraint("run_number", "judge_id", "part", name=op.f("pk_failures")),
         sqlite_with_rowid=False,
     )
     op.create_index("ix_failures_judge", "failures", ["judge_id", "run_number"], unique=False)
@@ -92,6 +93,7 @@ def upgrade() -> None:
         sa.Column("judge_version", sa.Integer(), nullable=True),
         sa.Column("engine", sa.Text(), nullable=True),
         sa.Column("verdict_id", sa.BigInteger(), nullable=True),
+        sa.Column("part", sa.Integer(), nullable=True),
         sa.Column("started_at", sa.BigInteger(), nullable=False),
         sa.Column("session", TEXT, nullable=False),
         sa.ForeignKeyConstraint(
