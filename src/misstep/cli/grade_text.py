@@ -11,6 +11,7 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
+from misstep.cli.console import ResultConsole
 from misstep.cli.grade import Show
 from misstep.cli.grade_logs import Afterwards, is_false_claim, log_heading
 from misstep.cli.grade_summary import RESULT_STYLES, summary_view
@@ -40,15 +41,10 @@ _BAND_STYLES = {Band.GREEN: "green", Band.YELLOW: "yellow", Band.ORANGE: "dark_o
 _SPEAKERS = {Kind.USER: "user", Kind.LLM: "agent", Kind.RESPONSE: "agent"}
 
 
-class _Console(Console):
-    def on_broken_pipe(self) -> None:
-        raise BrokenPipeError  # Rich would exit with 1, which here means that too many runs failed
-
-
 class TextOutput:
     def __init__(self, show: Show, console: Console | None = None) -> None:
         self._shown = _SHOWN[show]
-        self._console = console or _Console()
+        self._console = console or ResultConsole()
         self._afterwards = Afterwards()
 
     def add(self, graded: GradedRun) -> None:

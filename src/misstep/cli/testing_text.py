@@ -6,9 +6,9 @@ The agent's text only ever goes into `Text` objects, through `printable`, so it 
 from collections import Counter
 from collections.abc import Iterator
 
-from rich.console import Console
 from rich.text import Text
 
+from misstep.cli.console import ResultConsole
 from misstep.cli.terminal import counted, printable
 from misstep.judging.evidence.quotes import Evidence
 from misstep.judging.rules.results import RuleStatus
@@ -41,14 +41,9 @@ _CHANGES = {
 _SPEAKERS = {Kind.USER: "user", Kind.LLM: "agent", Kind.RESPONSE: "agent"}
 
 
-class _Console(Console):
-    def on_broken_pipe(self) -> None:
-        raise BrokenPipeError  # Rich would exit with 1, which here means that a case failed
-
-
 class TextOutput:
     def __init__(self, result: SuiteResult, suite: SuiteFile) -> None:
-        self._result, self._console = result, _Console()
+        self._result, self._console = result, ResultConsole()
         times = f", {suite.repeats} times each" if suite.repeats > 1 else ""
         against = f" against {result.target}" if result.target else ""
         self._print(

@@ -6,6 +6,7 @@ from datetime import datetime
 
 from pydantic import Field
 
+from misstep.exports.test_layout import EXAMPLES, TOP_PROBLEMS
 from misstep.infra.store.transaction import Tx
 from misstep.monitor.alerts.wording import counted
 from misstep.repair.suites import views
@@ -17,8 +18,6 @@ from misstep.repair.testing.results import Aspect, Status
 from misstep.wire.shapes import Shape
 from misstep.wire.text import shorten
 
-TOP_PROBLEMS = 8
-EXAMPLES = 2  # of each
 NAMED = 5  # undecided expectations and judges, and required rules; the cases have the rest
 
 

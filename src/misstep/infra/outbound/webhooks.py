@@ -65,7 +65,7 @@ def post_json(url: str, body: str, *, message_id: str, secret: str | None, secon
     import httpx2
 
     headers = {"content-type": "application/json", "user-agent": "Misstep", "accept-encoding": "identity"}
-    headers |= _signature(body, message_id, secret) if secret else {}
+    headers |= signed_headers(body, message_id, secret) if secret else {}
     try:
         return asyncio.run(asyncio.wait_for(_exchange(url, body.encode(), headers), seconds))
     except TimeoutError:
@@ -75,7 +75,7 @@ def post_json(url: str, body: str, *, message_id: str, secret: str | None, secon
         return Attempt(accepted=False, retryable=True, detail=f"{masked(url)} could not be reached: {cause}")
 
 
-def _signature(body: str, message_id: str, secret: str) -> dict[str, str]:
+def signed_headers(body: str, message_id: str, secret: str) -> dict[str, str]:
     now = system_clock()  # never a simulated time: the receiver compares it with its own clock
     return {
         "webhook-id": message_id,

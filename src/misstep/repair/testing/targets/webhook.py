@@ -5,9 +5,9 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from http import HTTPStatus
 
-from standardwebhooks.webhooks import EmptyWebhookSecretError, Webhook
+from standardwebhooks.webhooks import EmptyWebhookSecretError
 
-from misstep.infra.clock import system_clock
+from misstep.infra.outbound.webhooks import signed_headers
 from misstep.repair.testing.cases import Case
 from misstep.repair.testing.targets.deliveries import delivery_of, new_case_id, runs_in
 from misstep.repair.testing.targets.posting import new_client, post
@@ -53,12 +53,7 @@ class WebhookTarget:
             yield answer
 
     def _signature(self, delivery_id: str, body: str) -> dict[str, str]:
-        if self.secret is None:
-            return {}
-        now = system_clock()
-        signature = Webhook(self.secret.strip()).sign(delivery_id, now, body)
-        timestamp = str(int(now.timestamp()))
-        return {"webhook-id": delivery_id, "webhook-timestamp": timestamp, "webhook-signature": signature}
+        return {} if self.secret is None else signed_headers(body, delivery_id, self.secret.strip())
 
 
 def _left_after(runs: Sequence[Run], results: Sequence[RecordedCall]) -> list[RecordedCall]:
