@@ -1,6 +1,7 @@
 import gzip
 import json
 import re
+from urllib.parse import quote
 
 import pytest
 
@@ -42,6 +43,15 @@ def test_a_body_may_be_gzipped_and_start_with_a_byte_order_mark(server):
 def test_a_session_id_may_hold_slashes(server):
     server.post("/runs", agent="a", runs=[refund_line("1", fails=False, session_id="web/42")])
     assert server.post("/sessions/web%2F42/outcome", agent="a", outcome="failure")["session_id"] == "web/42"
+
+
+@pytest.mark.sqlite_only
+def test_a_session_id_may_look_like_a_route_if_it_is_percent_encoded(server):
+    ids = ["a/runs", "a/report.pdf", "50%2F50", "two\nlines", "zoë"]
+    server.post("/runs", agent="a", runs=[refund_line(one, fails=False, session_id=one) for one in ids])
+    for one in ids:
+        assert server.get(f"/sessions/{quote(one, safe='')}")["id"] == one
+        assert len(server.get(f"/sessions/{quote(one, safe='')}/runs")["items"]) == 1
 
 
 def test_each_mistake_gets_a_problem_document_with_its_cause(server):

@@ -2,11 +2,13 @@
 
 from functools import cache
 from typing import Any
+from urllib.parse import unquote
 
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
-from starlette.routing import BaseRoute, Route
+from starlette.routing import BaseRoute, Match, Route
+from starlette.types import Scope
 
 from misstep.fronts.access import identify, require_caller
 from misstep.fronts.bodies import Bodies, inflate
@@ -25,6 +27,16 @@ _ALL_METHODS = ["GET", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"]
 class _WrongMethod(MisstepError):
     status = 405
     title = "Method not allowed"
+
+
+class _RawRoute(Route):
+    """Matches the path as it was sent, so that a percent-encoded slash in an id is no part of the route."""
+
+    def matches(self, scope: Scope) -> tuple[Match, Scope]:
+        match, found = super().matches({**scope, "path": scope["raw_path"].decode(errors="replace")})
+        if match is not Match.NONE:
+            found["path_params"] = {name: unquote(value) for name, value in found["path_params"].items()}
+        return match, found
 
 
 class _Resource:
@@ -62,7 +74,7 @@ def api_routes(installation: Installation, bodies: Bodies) -> list[BaseRoute]:
     servers = {"servers": [{"url": installation.settings.public_url or "/"}]}
     return [
         *(
-            Route(_pattern(path), _Resource(installation, bodies, operations).answer, methods=_ALL_METHODS)
+            _RawRoute(_pattern(path), _Resource(installation, bodies, operations).answer, methods=_ALL_METHODS)
             for path, operations in by_path.items()
         ),
         Route("/api/{rest:path}", _no_such_route, methods=_ALL_METHODS),
