@@ -4,6 +4,7 @@ from misstep.operations.grading import list_backfills
 from misstep.operations.ingest import send_runs
 from misstep.operations.judges import create_judge, list_judges
 from misstep.operations.keys import create_key
+from misstep.operations.rules import enforce_rules, give_instructions
 from misstep.operations.settings import set_budget, set_model
 from misstep.wire import links
 from tests.support.lines import refund_line
@@ -30,6 +31,17 @@ def test_a_backfill_can_be_stopped(server, call, judges):
     assert "0 of 6 runs" in server.client.get(links.judges("support")).text
     server.client.post(f"/judges/backfills/{backfill.id}/cancel")
     assert call(list_backfills).items[0].status == "cancelled"
+
+
+@pytest.mark.sqlite_only
+def test_a_rules_judge_counts_its_rules_and_has_no_rubric(server, call):
+    call(give_instructions, agent="support", instructions='- Never say "guaranteed".\n- Always be polite.')
+    judge_id = call(enforce_rules, agent="support").judge_id
+    page, editor = (
+        server.client.get(one).text for one in (links.judge(judge_id), links.judge_editor("support", judge_id))
+    )
+    assert ">2 rules</a>" in page and "guaranteed" not in page
+    assert 'name="rubric"' not in editor and "there is no rubric" in editor
 
 
 def test_a_judges_page_says_what_is_in_the_way(server, call, settle, judges):
