@@ -23,7 +23,7 @@ def nested(schema):
 
 def test_the_list_stays_small_enough_for_a_models_context():
     assert len(LISTED) <= 30
-    assert len(list_tools(LOCAL).model_dump_json(by_alias=True, exclude_none=True)) < 38_000
+    assert len(list_tools(LOCAL).model_dump_json(by_alias=True, exclude_none=True)) < 37_500  # 30 tools need 37,200
 
 
 @pytest.mark.parametrize("name", LISTED)
