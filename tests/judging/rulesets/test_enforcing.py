@@ -63,6 +63,16 @@ def test_a_report_recommends_a_judge_only_while_the_rules_are_not_enforced(call,
 
 
 @pytest.mark.sqlite_only
+def test_a_limit_is_bound_to_an_argument_that_was_seen_when_no_tools_are_listed(call, send):
+    limit = "Never issue a refund of more than $10."
+    line = instructed_line("1", instructions(limit)) | {"tools": None}
+    *_, refund = (one for message in line["messages"] for one in message.get("tool_calls") or ())
+    refund["function"]["arguments"] = '{"order_id": "A-1001", "amount": 40}'
+    send(line)
+    assert "at most 10" in rule_saying(call(rules.get_rules, **AGENT), limit).binding
+
+
+@pytest.mark.sqlite_only
 def test_a_backfill_finds_what_past_runs_broke_and_a_rule_that_is_off_fails_nothing(call, send, settle):
     send(instructed_line("before", looks_first=False))
     assert call(rules.survey_rules, **AGENT).breaking == 1

@@ -117,12 +117,12 @@ def test_an_endless_session_is_read_from_its_end(call, send):
 
 
 def test_each_sentence_of_evidence_is_paired_with_its_quotes(call, send):
-    ids = send(*(turn(number, "a", fails=True) for number in range(4)))
+    ids = send(*(turn(number, "a", fails=True, started_at=f"2024-05-15T10:0{number}:00Z") for number in range(4)))
     (finding,) = call(get_session, id="a").findings
     *shown, rest = occurrences_of(finding)
     assert [(one.offending.run_id, one.supporting[0].field) for one in shown] == [(one, "output") for one in ids[:3]]
     assert all(one.text.startswith("issue_refund") and "“" not in one.text for one in shown)
-    assert (rest.offending, rest.text) == (None, finding.evidence[-1])
+    assert (rest.offending, rest.text) == (None, "1 more of the same, the last in turn 4, at 10:03:00 UTC.")
 
 
 def test_a_model_is_needed_to_assess_a_session(call, send):

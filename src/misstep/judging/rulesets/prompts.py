@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from hashlib import sha256
 
+from misstep.judging.rules.compiler import toolbox
 from misstep.judging.rules.rule import Rule
 from misstep.judging.rules.splitting import fingerprint, split_rules
 from misstep.runs.model import Run, Tool
@@ -40,8 +41,9 @@ def read_instructions(text: str, tools: Sequence[Tool] | None) -> Instructions:
 def tools_of(runs: Sequence[Run]) -> list[Tool] | None:
     """Those that were offered, and those that were called where the record lists none."""
     called = {step.name: Tool(name=step.name) for run in runs for step in run.steps if step.is_call and step.name}
+    seen = {tool.name: tool for run in reversed(runs) for tool in toolbox.tools_of(run)}  # with their arguments
     offered = {tool.name: tool for run in reversed(runs) for tool in run.tools or ()}
-    return [tool for _, tool in sorted((called | offered).items())] or None
+    return [tool for _, tool in sorted((called | seen | offered).items())] or None
 
 
 def sightings(runs: Sequence[Run]) -> list[Sighting]:
