@@ -1,11 +1,13 @@
 """A finding's evidence arranged for showing: each sentence beside the quotes that it rests on."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from misstep.judging.diagnostics.report import Citation, Finding
 
 _COMPARED = 40  # characters; a sentence holds only the start of a long quote
+_TIME = re.compile(r"\d{4}-\d\d-\d\dT(\d\d:\d\d:\d\d)Z(?=\.$)")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,9 +27,14 @@ def occurrences_of(finding: Finding) -> list[Occurrence]:
     starts = [place for place in places if place is not None]
     ends = dict(zip(starts, [*starts[1:], None], strict=False))
     return [
-        Occurrence(text=sentence) if place is None else _occurrence(sentence, finding.quotes[place : ends[place]])
+        _the_rest(sentence) if place is None else _occurrence(sentence, finding.quotes[place : ends[place]])
         for sentence, place in zip(finding.evidence, places, strict=True)
     ]
+
+
+def _the_rest(sentence: str) -> Occurrence:
+    """Programs read the sentence too, so its time is in RFC 3339. People get it as beside the quotes."""
+    return Occurrence(text=_TIME.sub(r"\1 UTC", sentence))
 
 
 def _opening(citation: Citation) -> str:
