@@ -6,7 +6,7 @@ import socket
 import sys
 import threading
 from collections.abc import Generator, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from urllib.parse import urlsplit
 
 import uvicorn
@@ -17,8 +17,9 @@ from misstep.app.http import build_application
 from misstep.app.stopping import on_signal
 from misstep.fronts.access import is_loopback
 from misstep.infra.installation import Installation
+from misstep.infra.jobs.pausing import release_abandoned
 from misstep.infra.jobs.worker import Worker
-from misstep.wire.errors import InvalidInput
+from misstep.wire.errors import InvalidInput, Unavailable
 
 MOST_CHILDREN = 4  # beyond that, storing what they produce is the limit
 STOP_SECONDS = 10  # for requests in hand
@@ -70,6 +71,8 @@ def working(installation: Installation) -> Iterator[None]:
         yield
     finally:
         worker.stop()
+        with suppress(Unavailable), installation.write() as tx:  # else the next worker to start takes them over
+            release_abandoned(tx)
 
 
 def tune_interpreter() -> None:

@@ -10,7 +10,7 @@ from misstep.cli.terminal import counted
 from misstep.wire.errors import InvalidInput
 
 if TYPE_CHECKING:
-    from misstep.app.backups.staging import Staged
+    from misstep.app.backups.staging import Contents
     from misstep.infra.settings import Settings
 
 
@@ -43,9 +43,9 @@ def restore(
     if not (yes or sys.stdin.isatty()):
         raise InvalidInput(f"This would replace {_place(settings)}. Pass --yes if that is what you want.")
 
-    def confirm(staged: "Staged") -> None:
-        upgraded = f", upgraded from format {staged.upgraded_from}" if staged.upgraded_from else ""
-        holds = f"{counted(staged.runs, 'run')} of {counted(staged.agents, 'agent')}{upgraded}"
+    def confirm(found: "Contents") -> None:
+        upgraded = f", to be upgraded from format {found.older_format}" if found.older_format else ""
+        holds = f"{counted(found.runs, 'run')} of {counted(found.agents, 'agent')}{upgraded}"
         typer.echo(f"The backup is sound: {holds}.", err=True)
         if not yes:
             typer.confirm(f"Replace {_place(settings)} with it?", abort=True, err=True)

@@ -3,9 +3,12 @@
 from contextlib import closing
 from pathlib import Path
 
+import sqlalchemy as sa
+
 from misstep.infra.clock import system_clock
 from misstep.infra.settings import Settings
 from misstep.infra.store.database import Database
+from misstep.infra.store.dumps import dump
 from misstep.infra.store.engines import DATABASE_FILE
 from misstep.infra.store.migrate import is_current, revision_of
 from misstep.infra.store.snapshots import copy_pages, damage_in, free_name, place_to_keep, writing_whole
@@ -17,25 +20,33 @@ def make_backup(settings: Settings, where: Path | None, *, overwrite: bool = Fal
     live = settings.home / DATABASE_FILE
     if not (settings.database_url or live.exists()):
         raise _nothing_there(f"in {settings.home}")
-    with closing(Database(settings, system_clock, {})) as database:
-        with database.read() as tx:
-            revision = revision_of(tx)
+    with closing(Database(settings, system_clock, {})) as database, database.read() as tx:
+        if tx.on_postgres:
+            tx.execute(sa.text("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ"))
+        revision = revision_of(tx)
         if revision is None:
-            raise _nothing_there("at MISSTEP_DATABASE_URL" if settings.database_url else f"in {settings.home}")
-        is_current(revision)
-        path = _destination(settings.home, where, overwrite=overwrite)
-        with writing_whole(path) as partial:
-            copy_pages(live, partial)
-            if damage := damage_in(partial):
-                raise Conflict(f"The database is damaged ({damage}), so no backup was made. Run `misstep doctor`.")
+            raise _nothing_there("at MISSTEP_DATABASE_URL" if tx.on_postgres else f"in {settings.home}")
+        is_current(revision)  # refuses a newer one
+        path = _destination(settings.home, where, ".zip" if tx.on_postgres else ".db", overwrite=overwrite)
+        if tx.on_postgres:
+            dump(tx, path)
+        else:
+            _copy_and_check(live, path)
     return path
 
 
-def _destination(home: Path, where: Path | None, *, overwrite: bool) -> Path:
+def _copy_and_check(live: Path, path: Path) -> None:
+    with writing_whole(path) as partial:
+        copy_pages(live, partial)
+        if damage := damage_in(partial):
+            raise Conflict(f"The database is damaged ({damage}), so no backup was made. Run `misstep doctor`.")
+
+
+def _destination(home: Path, where: Path | None, suffix: str, *, overwrite: bool) -> Path:
     if where is None:
-        return place_to_keep(home, "misstep", system_clock())
+        return place_to_keep(home, "misstep", system_clock(), suffix)
     if where.is_dir():
-        return free_name(where, "misstep", system_clock())
+        return free_name(where, "misstep", system_clock(), suffix)
     if where.resolve().parent == home.resolve() and where.resolve().name.startswith(DATABASE_FILE):
         raise InvalidInput(f"{where} is the database itself. Name another file.")
     if where.exists() and not (overwrite and where.is_file()):

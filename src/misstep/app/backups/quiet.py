@@ -1,10 +1,13 @@
-"""Finding a moment at which the data can be replaced under running workers."""
+"""Replacing the data under running workers."""
 
 import time
 from collections.abc import Callable
 from contextlib import suppress
 
+from misstep.infra.jobs.backlog import tasks
 from misstep.infra.jobs.pausing import pausing
+from misstep.infra.jobs.worker import workers
+from misstep.infra.spend import reservations
 from misstep.infra.store.database import Database
 from misstep.infra.store.transaction import Tx
 from misstep.wire.errors import Conflict
@@ -35,3 +38,10 @@ def when_quiet(database: Database, replace: Callable[[Callable[[Tx], None]], Non
         f"Background work was still in hand after {QUIET_SECONDS} seconds. "
         "Try again, or stop the servers and workers first. Nothing was changed."
     )
+
+
+def forget_processes(tx: Tx) -> None:
+    """What they had in hand when the backup was made is owed again."""
+    tx.execute(tasks.update().where(tasks.c.claimed_by.is_not(None)).values(claimed_by=None, claimed_at=None))
+    tx.execute(workers.delete())
+    tx.execute(reservations.delete())

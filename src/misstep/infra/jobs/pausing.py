@@ -1,4 +1,4 @@
-"""Keeping every worker idle for a while, by claiming all tasks before they can."""
+"""Tasks while work stands still: held so that no worker takes them, or handed back when the last worker has gone."""
 
 import time
 import uuid
@@ -50,3 +50,12 @@ def pausing(database: Database) -> Iterator[Pause]:
         yield pause
     finally:
         pause.end()
+
+
+def release_abandoned(tx: Tx) -> None:
+    """While any worker is alive, taking over is left to it."""
+    if not live_workers(tx):
+        for claimant in tx.scalars(
+            sa.select(tasks.c.claimed_by).where(~tasks.c.claimed_by.startswith(INLINE)).distinct()
+        ):
+            backlog.release(tx, claimant, forgive=True)

@@ -1,4 +1,4 @@
-"""SQLite files that hold a whole installation: writing one so that it is never half there, and checking one."""
+"""Writing a backup so that it is never half there, and copying and checking SQLite files."""
 
 import os
 import sqlite3
@@ -22,14 +22,14 @@ def connect(path: Path, *, read_only: bool = False) -> closing[sqlite3.Connectio
     return closing(sqlite3.connect(uri, uri=True, timeout=WAIT_SECONDS, isolation_level=None))
 
 
-def free_name(folder: Path, label: str, now: datetime) -> Path:
-    names = (f"{label}-{now:%Y%m%d-%H%M%S}{f'-{number}' if number > 1 else ''}.db" for number in count(1))
+def free_name(folder: Path, label: str, now: datetime, suffix: str) -> Path:
+    names = (f"{label}-{now:%Y%m%d-%H%M%S}{f'-{number}' if number > 1 else ''}{suffix}" for number in count(1))
     return next(folder / name for name in names if not (folder / name).exists())
 
 
-def place_to_keep(home: Path, label: str, now: datetime) -> Path:
+def place_to_keep(home: Path, label: str, now: datetime, suffix: str = ".db") -> Path:
     (home / BACKUPS_FOLDER).mkdir(mode=0o700, exist_ok=True)
-    return free_name(home / BACKUPS_FOLDER, label, now)
+    return free_name(home / BACKUPS_FOLDER, label, now, suffix)
 
 
 @contextmanager
@@ -40,8 +40,6 @@ def writing_whole(path: Path) -> Iterator[Path]:
             partial = Path(folder, path.name)
             partial.touch(mode=0o600)
             yield partial
-            with connect(partial) as connection:
-                connection.execute("PRAGMA journal_mode=DELETE")  # one file, which a read-only disk can hold
             put_in_place(partial, path)
     except OSError as error:
         raise InvalidInput(f"Cannot write {path}: {error.strerror}.") from error
@@ -65,6 +63,7 @@ def copy_pages(source: Path, target: Path) -> None:
     """In one step, so it is the database of one moment. Writers go on meanwhile."""
     with connect(source, read_only=True) as reading, connect(target) as writing:
         reading.backup(writing)
+        writing.execute("PRAGMA journal_mode=DELETE")  # one file, which a read-only disk can hold
 
 
 def snapshot(source: Path, path: Path) -> None:

@@ -82,7 +82,7 @@ _LEFT_OUT: dict[type, set[str]] = {
     RuleCheck: {"turns", "model_at_hand"},
 }
 _OF_THE_RUN = ("id", "agent", "run_id", "current", "judge_id", "judge_version", "created_at", "url")
-_PATHS = ("link", "runs_link")
+_PATHS = ("link", "runs_link", "url")  # fields that may hold a path from the app's root
 _ALWAYS_SHOWN = ("items", "verdicts")  # that there are none is the answer
 
 
@@ -93,9 +93,9 @@ def view(output: Any, site: str) -> dict[str, Any]:
         value = _data(getattr(output, name)) if is_data else _value(getattr(output, name), site)
         if value is not None and (is_data or value not in ("", [], {}) or name in _ALWAYS_SHOWN):
             shown[name] = value
+    shown |= {name: site + shown[name] for name in _PATHS if str(shown.get(name)).startswith("/")}
     if page := page_of(output):
         shown["url"] = site + page
-    shown |= {name: site + shown[name] for name in _PATHS if isinstance(output, Alert) and name in shown}
     if isinstance(output, RunSummary | Committed):
         _condense_grading(shown, with_doubts=isinstance(output, RunDetail | Committed))
     return shown
