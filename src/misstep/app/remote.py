@@ -37,6 +37,7 @@ class Remote:
                 base_url=self.url + API_ROOT,
                 headers={"Authorization": f"Bearer {api_key}"} if api_key else {},
                 timeout=httpx2.Timeout(TIMEOUT_SECONDS, connect=10),
+                verify=httpx2.create_ssl_context(),  # which reads SSL_CERT_FILE, also where proxy variables are ignored
                 trust_env=not is_loopback(parts.hostname),
             )
         except (ValueError, httpx2.InvalidURL) as error:

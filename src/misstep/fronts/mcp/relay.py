@@ -36,6 +36,7 @@ class Relay:
         self._client = httpx2.AsyncClient(
             headers=headers | ({"authorization": f"Bearer {settings.api_key}"} if settings.api_key else {}),
             timeout=httpx2.Timeout(TIMEOUT_SECONDS, connect=CONNECT_SECONDS),
+            verify=httpx2.create_ssl_context(),  # which reads SSL_CERT_FILE, also where proxy variables are ignored
             trust_env=not settings.is_loopback,
         )
 
