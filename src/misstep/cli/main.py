@@ -11,7 +11,21 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
-from misstep.cli import asking, backups, demo, doctor, grade, importing, keys, mcp, report, serve, testing, users
+from misstep.cli import (
+    asking,
+    backups,
+    demo,
+    doctor,
+    grade,
+    importing,
+    keys,
+    mcp,
+    moving,
+    report,
+    serve,
+    testing,
+    users,
+)
 from misstep.cli.terminal import complain
 from misstep.wire.errors import MisstepError
 
@@ -56,6 +70,7 @@ app.command()(mcp.mcp)
 app.command()(doctor.doctor)
 app.command()(backups.backup)
 app.command()(backups.restore)
+app.command()(moving.move)
 app.add_typer(report.app, name="report")
 app.add_typer(keys.app, name="keys")
 app.add_typer(users.app, name="users")
