@@ -87,9 +87,8 @@ def test_the_page_pins_quotes_and_notes_go_with_a_message_and_pins_stay(failures
 
 
 @sqlite_only
-@pytest.mark.parametrize(
-    ("script", "words"),
-    [
+def test_a_model_that_fails_loops_or_calls_wrongly_ends_in_a_message(model, chat, call):
+    table = [
         ([error(401)], "refused the API key"),
         ([""], "empty answer"),
         ([calls(("no_such_tool", {}))], 'There is no tool "no_such_tool"'),
@@ -97,17 +96,15 @@ def test_the_page_pins_quotes_and_notes_go_with_a_message_and_pins_stay(failures
         ([calls(("get_run", {"run": "1"}))], 'no argument "run"'),
         ([calls(("list_runs", {}))], "very call was made already"),
         ([error(400, "maximum context length")], "too long"),
-    ],
-)
-def test_a_model_that_fails_loops_or_calls_wrongly_ends_in_a_message(model, chat, call, script, words):
-    model.script = script
-    failed = chat.ask("First")
-    model.script = ["Fine."]
+    ]
+    for script, words in table:
+        model.script = script
+        failed = chat.ask()
+        assert (failed.status, words in failed.notice) == ("failed", True), failed.notice
 
-    assert failed.status == "failed"
-    assert words in failed.notice
-    assert chat.ask("Second").answer == "Fine."
-    assert len(call(conversations.get_conversation, id=chat.conversation_id).exchanges) == 2
+    model.script = ["Fine."]
+    assert chat.ask().answer == "Fine."
+    assert len(call(conversations.get_conversation, id=chat.conversation_id).exchanges) == len(table) + 1
 
 
 @sqlite_only

@@ -73,6 +73,8 @@ def test_questions_are_understood_as_people_type_them(failures, call, settle):
         (links.runs("support", tool="issue_refund", days=7), "summarize these", counts),
         (links.runs("support", tool="other"), "summarize these", "has [0 runs]"),
         (links.run(failures[0]), "has this happened before?", "shows in 75% (3 of 4)"),
+        (links.run(failures[0]), "which judge failed it", "[This run]"),
+        (links.run(failures[0]), "which judge fails most", "each judge"),
         ("/incidents/1", "is there a fix", "Its lever is"),
         ("/fixes/1", "did it work?", "stands at"),
     ]

@@ -6,7 +6,8 @@ from misstep.assistant.citations import as_text, cite
 from misstep.assistant.lookups import phrases
 from misstep.assistant.lookups.inquiry import Inquiry
 from misstep.assistant.lookups.periods import period_in
-from misstep.assistant.lookups.subjects import agents_of, subject_of
+from misstep.assistant.lookups.runs import about_run
+from misstep.assistant.lookups.subjects import agents_of, refers_back, subject_of
 from misstep.assistant.shapes import Mention, ThingKind
 from misstep.monitor.alerts.wording import counted
 from misstep.operations import grading, judges, overview
@@ -16,8 +17,9 @@ SHOWN = 3
 
 
 def about_judges(inquiry: Inquiry) -> Iterator[str]:
-    """Asked of a run, it is left to the run's own answer."""
-    if subject_of(inquiry, ThingKind.RUN):
+    """Asked of a run, "which judge failed it?" is about that run."""
+    if refers_back(inquiry) and (run := subject_of(inquiry, ThingKind.RUN)):
+        yield from about_run(inquiry, run)
         return
     period = period_in(inquiry.question, inquiry.now)
     for agent in agents_of(inquiry):

@@ -34,7 +34,7 @@ _ASKING = FILLERS | frozenset(
         "happens keep keeps lately list many mention mentions most no not occur occurs often recent recently run runs "
         "said say saying says search see session sessions show somebody someone still time times trace traces user "
         "users wrong describe detail details else evidence explain here mean means more ok okay page pls proof rn "
-        "since summarise summarize"
+        "again before since summarise summarize"
     )
 )
 # They tell which kind of question it is. Only a search may take them for a topic, as in "changed address".
