@@ -6,15 +6,14 @@ Run text only ever goes into `Text` objects, through `printable`, so it is never
 from collections.abc import Iterable
 from pathlib import PurePath
 
-from rich.console import Console, Group, RenderableType
-from rich.padding import Padding
-from rich.table import Table
+from rich.console import Console, RenderableType
 from rich.text import Text
 
 from misstep.cli.console import ResultConsole
 from misstep.cli.grade import Show
 from misstep.cli.grade_logs import Afterwards, is_false_claim, log_heading
 from misstep.cli.grade_summary import RESULT_STYLES, summary_view
+from misstep.cli.layout import Line, indented, labelled, laid_out
 from misstep.cli.terminal import printable
 from misstep.judging.diagnostics.report import Band, Finding, Report
 from misstep.judging.evidence.quotes import Evidence
@@ -38,6 +37,7 @@ _SHOWN = {
 }
 _MARKS = {Result.FAIL: "✗", Result.ERROR: "!", Result.UNCERTAIN: "?", Result.PASS: "✓"}
 _BAND_STYLES = {Band.GREEN: "green", Band.YELLOW: "yellow", Band.ORANGE: "dark_orange", Band.RED: "red"}
+_BLANK = Line(Text())
 _SPEAKERS = {Kind.USER: "user", Kind.LLM: "agent", Kind.RESPONSE: "agent"}
 
 
@@ -59,13 +59,12 @@ class TextOutput:
             self._print_claims(graded.run, claims)
             self._afterwards.add(graded.run, [one for one in verdicts if one not in claims], broken, findings)
         elif verdicts or broken or findings:
-            self._print(_run_view(graded, verdicts, broken, findings))
+            self._print_lines(_run_view(graded, verdicts, broken, findings))
 
     def _print_claims(self, run: Run, claims: list[Verdict]) -> None:
         for verdict in claims:
             self._console.print(log_heading(run, verdict), soft_wrap=True)
-            body = Group(_exchange(run, with_answer=False), _verdict_view(run, verdict))
-            self._print(Group(Padding(body, (0, 0, 0, 2), expand=False), Text()))
+            self._print_lines([*indented(_exchange(run, with_answer=False) + _verdict_view(run, verdict)), _BLANK])
 
     def _new_findings(self, report: Report) -> list[Finding]:
         """Those that no verdict or rule has told already. An unsure one is shown with the undecided verdicts."""
@@ -77,6 +76,9 @@ class TextOutput:
             self._console.print(lines, soft_wrap=True)
         if grader.summary.runs:
             self._print(summary_view(grader, self._console.width))
+
+    def _print_lines(self, lines: list[Line]) -> None:
+        self._console.print(laid_out(self._console, lines, min(self._console.width, WIDEST)), soft_wrap=True)
 
     def _print(self, view: RenderableType) -> None:
         """Rich pads table cells with spaces, which would clutter logs and wrap when a window is narrowed."""
@@ -90,7 +92,7 @@ class TextOutput:
 
 def _run_view(
     graded: GradedRun, verdicts: list[Verdict], broken: list[RuleResult], findings: list[Finding]
-) -> RenderableType:
+) -> list[Line]:
     run = graded.run
     results = {verdict.result for verdict in verdicts} | ({Result.FAIL} if broken else set())
     results |= {Result.FAIL if finding.reliable else Result.UNCERTAIN for finding in findings}
@@ -106,23 +108,19 @@ def _run_view(
         if report.findings:
             title.append(f"  health {report.health_score}", _BAND_STYLES[report.band])
         body += (_finding_view(report, finding) for finding in findings)
-    return Group(title, Padding(Group(*body), (0, 0, 0, 2), expand=False), Text())
+    return [Line(title), *indented(line for part in body for line in part), _BLANK]
 
 
-def _exchange(run: Run, *, with_answer: bool = True) -> Table:
-    rows = _rows()
-    if run.request:
-        rows.add_row("Asked", Text(printable(shorten(run.request, LONGEST_LINE))))
-    if run.response and with_answer:
-        rows.add_row("Answered", Text(printable(shorten(run.response, LONGEST_LINE))))
+def _exchange(run: Run, *, with_answer: bool = True) -> list[Line]:
+    said = {"Asked": run.request, "Answered": run.response if with_answer else None}
+    rows = [(label, Text(printable(shorten(text, LONGEST_LINE)))) for label, text in said.items() if text]
     if run.outcome:
-        rows.add_row(
-            "Reported", Text(run.outcome.replace("_", " "), "green" if run.outcome is Outcome.SUCCESS else "red")
-        )
-    return rows
+        style = "green" if run.outcome is Outcome.SUCCESS else "red"
+        rows.append(("Reported", Text(run.outcome.replace("_", " "), style)))
+    return labelled(rows)
 
 
-def _verdict_view(run: Run, verdict: Verdict) -> RenderableType:
+def _verdict_view(run: Run, verdict: Verdict) -> list[Line]:
     facts = [verdict.result.value, f"by {verdict.model or verdict.engine.value}", verdict.category]
     if verdict.score is not None:
         facts.append(f"score {verdict.score:g}")
@@ -135,7 +133,7 @@ def _verdict_view(run: Run, verdict: Verdict) -> RenderableType:
     return _proof_view(run, heading, verdict.reason, verdict.evidence)
 
 
-def _rule_view(run: Run, result: RuleResult) -> RenderableType:
+def _rule_view(run: Run, result: RuleResult) -> list[Line]:
     heading = Text.assemble(
         ("Broken rule", "bold red"),
         (f"  by {result.engine}  ", "dim"),
@@ -144,7 +142,7 @@ def _rule_view(run: Run, result: RuleResult) -> RenderableType:
     return _proof_view(run, heading, result.reason, filter(None, [result.evidence]))
 
 
-def _finding_view(report: Report, finding: Finding) -> RenderableType:
+def _finding_view(report: Report, finding: Finding) -> list[Line]:
     heading = Text.assemble(
         (finding.pattern.value, "bold red" if finding.reliable else "bold yellow"),
         (f"  {finding.severity} · by {finding.engine} · confidence {finding.confidence:.0%}", "dim"),
@@ -153,16 +151,15 @@ def _finding_view(report: Report, finding: Finding) -> RenderableType:
     advice = [
         Text.assemble(("Try: ", "cyan"), printable(one.action)) for one in report.recommendations_for(finding)[:1]
     ]
-    return Group(Text(), heading, *lines, *advice)
+    return [_BLANK, *map(Line, [heading, *lines, *advice])]
 
 
-def _proof_view(run: Run, heading: Text, why: str, proofs: Iterable[Evidence]) -> RenderableType:
-    quotes = _rows()
+def _proof_view(run: Run, heading: Text, why: str, proofs: Iterable[Evidence]) -> list[Line]:
+    quotes = []
     for evidence in proofs:
         number, step = next(found for found in enumerate(run.steps, 1) if found[1].id == evidence.step_id)
-        quotes.add_row(Text(f"{_place(run, number, evidence)} {_source(step, evidence)}"), _in_context(step, evidence))
-    reason = Text(printable(why))
-    return Group(Text(), heading, reason, *([Padding(quotes, (0, 0, 0, 2), expand=False)] if quotes.rows else []))
+        quotes.append((f"{_place(run, number, evidence)} {_source(step, evidence)}", _in_context(step, evidence)))
+    return [_BLANK, Line(heading), Line(Text(printable(why))), *indented(labelled(quotes))]
 
 
 def _place(run: Run, step_number: int, evidence: Evidence) -> str:
@@ -194,10 +191,3 @@ def _in_context(step: Step, evidence: Evidence) -> Text:
         (f"«{printable(evidence.quote)}»", "bold yellow"),
         (printable(after).rstrip(), "dim"),
     )
-
-
-def _rows() -> Table:
-    table = Table.grid(padding=(0, 2))
-    table.add_column(style="cyan", max_width=42, overflow="fold")
-    table.add_column(overflow="fold")
-    return table
