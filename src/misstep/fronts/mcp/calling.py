@@ -9,6 +9,7 @@ from typing import Any
 import mcp.types as mcp
 from anyio import to_thread
 
+from misstep.assistant.operations.conversations import Investigation
 from misstep.fronts.mcp.arrival import Arrival
 from misstep.fronts.mcp.listing import list_tools
 from misstep.fronts.mcp.server import failure
@@ -71,6 +72,8 @@ class Desk:
             heading["agent"] = supplied["agent"]
         if not (self.client_id or carried) and supplied.keys() & {"client_id", "trace_id"}:
             heading |= {"client_id": handle, "next": KEEP_THE_ID}
+        if "notice" in heading and "notice" in result:
+            result["notice"] = f"{heading['notice']} {result['notice']}"
         return heading | result
 
     def _tool(self, name: str) -> Tool:
@@ -81,7 +84,8 @@ class Desk:
 
     def _run(self, operation: AnyOperation, fields: dict[str, Any], more: str) -> dict[str, Any]:
         self.before_call()
-        shown = view(self.call(operation, **fields), self.site)
+        output = self.call(operation, **fields)
+        shown = view(_on_site(output, self.site) if isinstance(output, Investigation) else output, self.site)
         if operation.effect is not Effect.READ:
             self.on_write()
         elif not more and "cursor" in operation.input.model_fields and (fewer := _items_that_fit(shown)):
@@ -111,6 +115,15 @@ class Desk:
         agents = self.call.caller.agents or frozenset()
         agent = next(iter(agents)) if len(agents) == 1 else arrival.agent
         return Identity.model_construct(agent=agent, client=arrival.client, platform=arrival.platform)
+
+
+def _on_site(found: Investigation, site: str) -> Investigation:
+    """A client has no page that an address could be relative to."""
+    answer = found.answer
+    for url in {one.url for one in found.citations if one.verified}:
+        answer = answer.replace(f"](<{url}>)", f"](<{site}{url}>)").replace(f"]({url})", f"](<{site}{url}>)")
+    citations = [one.model_copy(update={"url": site + one.url}) if one.verified else one for one in found.citations]
+    return found.model_copy(update={"answer": answer, "citations": citations})
 
 
 def _items_that_fit(page: dict[str, Any]) -> int | None:
