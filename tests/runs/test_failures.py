@@ -6,6 +6,17 @@ from misstep.runs.failures import command_of, failure_text
 from tests.support.runs import agent, call
 
 TRACEBACK = 'Traceback (most recent call last):\n  File "a.py", line 1\nKeyError: 3'
+FAULT = "<soap:Fault><faultcode>soap:Server</faultcode><faultstring>No account</faultstring></soap:Fault>"
+TERRAFORM = "Plan: 1 to add.\naws_s3_bucket.a: Creating...\n╷\n│ Error: creating bucket: taken\n│ \n│   with a,\n╵"
+
+
+def envelope(body):
+    header = "<soap:Header><Id>7</Id></soap:Header>"
+    return f'<?xml version="1.0"?>\n<soap:Envelope xmlns:soap="x">{header}<soap:Body>{body}</soap:Body></soap:Envelope>'
+
+
+def outcome(*severities):
+    return {"resourceType": "OperationOutcome", "issue": [{"severity": one, "code": "value"} for one in severities]}
 
 
 @pytest.mark.parametrize(
@@ -36,6 +47,17 @@ TRACEBACK = 'Traceback (most recent call last):\n  File "a.py", line 1\nKeyError
         ("reembolso", "No se pudo completar el reembolso"),
         ("buchen", "Fehler: Zeitüberschreitung"),
         ("payer", {"erreur": "refus"}),
+        ("transfer", FAULT),
+        ("search_accounts", envelope(FAULT)),
+        ("get_profile", {"response": envelope("<env:Fault><env:Code/></env:Fault>")}),
+        ("create_observation", outcome("warning", "error")),
+        ("read_patient", {"result": outcome("fatal")}),
+        ("read_patient", '<OperationOutcome xmlns="x"><issue><severity value="error"/></issue></OperationOutcome>'),
+        ("terraform_apply", TERRAFORM),
+        ("refund", "upstream timeout"),
+        ("search", "upstream request timeout"),
+        ("refund", "Connection timeout after 30s."),
+        ("refund", "no healthy upstream"),
         ("cancel", "取消失败"),
         ("cancel", "エラー：接続できません"),
     ],
@@ -62,6 +84,19 @@ def test_a_result_that_reports_a_failure(tool, result):
         ("search_docs", "Error handling in Go is explicit."),
         ("read_log", "ERROR: disk full\nINFO: cleaned up"),
         ("read_file", f"notes\n{TRACEBACK}"),
+        ("transfer", envelope("<Result><Fault>false</Fault></Result>")),
+        ("transfer", envelope("")),
+        ("list_alarms", "<Alarms><Fault>pump</Fault></Alarms>"),
+        ("read_file", envelope(FAULT)),
+        ("delete_patient", outcome("information", "warning")),
+        ("validate_resource", outcome("error")),
+        ("search_patients", {"resourceType": "Bundle", "entry": [{"resource": outcome("error")}]}),
+        ("get_ticket", {"issue": [{"severity": "error"}]}),
+        ("get_run_logs", TERRAFORM),
+        ("show_table", "┌──┐\n│ Error: 3% │\n└──┘"),
+        ("get_setting", "upstream timeout: 30s"),
+        ("configure", "Upstream timeout set to 30 seconds."),
+        ("get_last_error", "upstream timeout"),
         ("count", "404"),
         ("calculate", "500.0"),
         ("refund", ""),
@@ -85,6 +120,11 @@ def test_a_result_that_only_mentions_errors(tool, result):
         ("pytest", "..F\n1 failed, 2 passed in 0.1s", True),
         ("pytest", "test_errors.py ...\n3 passed", False),
         ("find /", "find: '/root': Permission denied\n/a\n/b\n/c", False),
+        ("terraform apply", TERRAFORM, True),
+        ("tofu plan", "\x1b[31m│\x1b[0m \x1b[0m\x1b[1m\x1b[31mError: \x1b[0mNo provider\n\x1b[31m╵\x1b[0m", True),
+        ("terraform apply", TERRAFORM.replace("Error", "Warning"), False),
+        ("cat apply.log", TERRAFORM, False),
+        ("curl -s localhost/soap", envelope(FAULT), True),
         ("cat app.log", "ERROR: disk full", False),
         ("cat app.log", "cat: app.log: No such file or directory", True),
         ("grep todo a.py", "exit code 1", False),

@@ -8,6 +8,7 @@ import re
 from typing import Any
 
 from misstep.runs.model import Step
+from misstep.runs.protocol_errors import barred_error, is_proxy_notice, is_severe_outcome, xml_fault
 from misstep.wire.text import to_text
 from misstep.wire.vocabulary import Ending
 
@@ -26,6 +27,11 @@ _COMMAND_KEY = re.compile(f'"(?:{"|".join(_COMMAND_KEYS)})"')
 _SHELL_TOOL = re.compile(r"bash|shell|terminal|^(?:z?sh|cmd|exec)$", re.I)
 _LOOKS_UP = re.compile(r"(?:^|[\W_])(?:get|list|read|fetch|find|search|look_?up|query|check|view|show)|status", re.I)
 _SHOWS_TEXT = re.compile(r"read|view|search|retriev|grep|logs?(?![a-z])|errors|article|docs?(?![a-z])|translat", re.I)
+_SHOWS_RECORDS = re.compile(
+    r"(?:read|view|get|open|cat|search)\w{0,12}(?:(?<!pro)file|docs?(?![a-z]))|^(?:read|view|grep)$|(?<!cata)logs?(?![a-z])"
+    r"|errors?(?![a-z])|validat|translat",
+    re.I,
+)
 _PRINTS_TEXT = re.compile(r"\s*(?:cat|head|tail|less|[ef]?grep|rg|journalctl|dmesg|git (?:log|show|diff)|\w+ logs)\b")
 _ANSWERS_BY_EXIT = re.compile(r"(?:^|[|;&] ?)(?:[ef]?grep|rg|diff|cmp|test|which|pgrep|git diff)\b[^|;&]*$")
 _QUOTED = re.compile(r"'[^']*'|\"[^\"]*\"")
@@ -38,7 +44,7 @@ _HTTP_KEYS = ("statuscode", "httpstatus", "httpcode", "status", "code")
 _EXIT_KEYS = ("exitcode", "returncode", "exitstatus", "rc")
 _CARRIER_KEYS = ("result", "output", "content", "text", "response", "stderr", "metadata", "detail", "message")
 _TELLING_KEYS = frozenset(
-    ("iserror", *_ERROR_KEYS, *_ERROR_KEYS_ABROAD, *_STATUS_KEYS, *_HTTP_KEYS, *_EXIT_KEYS, *_CARRIER_KEYS)
+    ("iserror", "issue", *_ERROR_KEYS, *_ERROR_KEYS_ABROAD, *_STATUS_KEYS, *_HTTP_KEYS, *_EXIT_KEYS, *_CARRIER_KEYS)
 )
 _NO_ERROR = ("", "0", "none", "null", "false", "ok", "no", "n/a", "no error", "no errors", "success")
 _BAD_STATUS = re.compile(
@@ -184,6 +190,8 @@ def _stated_outcome(step: Step, fields: dict[str, Any]) -> bool | None:
     """Whether the object's own fields say that the call failed; None if they do not say."""
     if fields.get("iserror") is True:
         return True
+    if fields.get("resourcetype") == "OperationOutcome":
+        return is_severe_outcome(fields.get("issue")) and not _shows_records(step)
     for key in _SUCCESS_KEYS:
         if isinstance(fields.get(key), bool):
             return not fields[key]
@@ -248,6 +256,17 @@ def _shows_text(step: Step) -> bool:
     return bool(_PRINTS_TEXT.match(command) if command else _SHOWS_TEXT.search(step.name))
 
 
+def _shows_records(step: Step) -> bool:
+    """Its answer may be another call's error, whole: it reads files or logs, or lists what is wrong with its input."""
+    return _shows_text(step) if command_of(step) else _SHOWS_RECORDS.search(step.name) is not None
+
+
+def _protocol_failure(step: Step, text: str) -> str | None:
+    is_notice = len(text) <= _NOTICE and "status" not in step.name.lower() and is_proxy_notice(text)
+    found = text if is_notice else xml_fault(text) or barred_error(text[-_EDGE:])
+    return found if found and not _shows_records(step) else None
+
+
 def _failure_in_text(step: Step, text: str) -> str | None:
     text = text.strip()
     if not text:
@@ -256,6 +275,8 @@ def _failure_in_text(step: Step, text: str) -> str | None:
     is_command = command_of(step) is not None
     if (is_command or not _shows_text(step)) and (code := _exit_in_text(text)) is not None:
         return (head if len(text) <= _EDGE else _program_error(tail, 0) or tail) if _is_bad_exit(step, code) else None
+    if reported := _protocol_failure(step, text):
+        return reported
     if is_command:
         return _command_failure(step, head, tail)
     return head if _is_notice_of_failure(step, text) else None
