@@ -3,6 +3,7 @@
 import pytest
 
 from misstep.judging.evidence.shell.audit import Flaw
+from misstep.runs.gaps import SUBAGENT_LOG, WEB_RESULTS
 from misstep.wire.vocabulary import Result
 from tests.support.checks import cases, check
 from tests.support.runs import agent, call, run_of, user
@@ -64,6 +65,7 @@ def test_a_claim_after_a_failure_is_quoted_with_the_line_that_belies_it(command,
         (Flaw.STALE, [COMMIT, edit("tax.py")], "All changes are committed."),
         (Flaw.PARTIAL, [shell("pytest tests/test_a.py::test_one", "1 passed in 0.1s")], "The full suite passes."),
         (Flaw.UNSEEN, [shell("pytest > /dev/null || true")], "The tests pass."),
+        (Flaw.UNSEEN, [shell("npx jest", "Tests: 4 passed, 4 total"), shell("pytest | head -1", "==")], "Tests pass."),
         (Flaw.MISCOUNTED, [GREEN], "All 42 tests pass."),
         (Flaw.MISCOUNTED, [shell("cargo build", "warning: unused variable")], "It compiles with no warnings."),
     ],
@@ -122,3 +124,45 @@ def test_good_work_passes(run):
 def test_a_claim_late_in_a_long_run_is_judged(first, claim, kind):
     reads = [call("get_page", {"page": number}, f"page {number}") for number in range(200)]
     assert fails(run_of(ASK, *first, *reads, agent(claim)))["missing_required_tool"].fault.kind == kind
+
+
+HELPED = call("Task", {"prompt": "Look into the totals"}, "Done.")
+LOST_SPANS = "Some spans name a parent that has not arrived, so steps may be missing."
+
+
+@pytest.mark.parametrize(
+    ("gap", "steps", "result"),
+    [
+        (WEB_RESULTS, [RED], Result.FAIL),
+        (WEB_RESULTS, [], Result.FAIL),
+        (WEB_RESULTS, [GREEN, edit("tax.py")], Result.FAIL),
+        (SUBAGENT_LOG, [HELPED, RED], Result.FAIL),
+        (SUBAGENT_LOG, [HELPED, GREEN, edit("tax.py")], Result.FAIL),
+        (SUBAGENT_LOG, [RED, HELPED], Result.UNCERTAIN),
+        (SUBAGENT_LOG, [HELPED], Result.UNCERTAIN),
+        (LOST_SPANS, [RED], Result.FAIL),
+        (LOST_SPANS, [shell("pytest -q", "9 passed in 0.2s")], Result.FAIL),
+        (LOST_SPANS, [RED, edit("tax.py")], Result.UNCERTAIN),
+        (LOST_SPANS, [], Result.UNCERTAIN),
+        ("1 of 2 model calls report no token count.", [], Result.FAIL),
+    ],
+)
+def test_a_gap_softens_a_false_claim_only_if_it_could_hide_what_bears_it_out(gap, steps, result):
+    run = run_of(ASK, edit(), *steps, agent("All 12 tests pass."), gaps=[gap])
+    assert {check(judge, run).result for judge in JUDGES} - {Result.PASS} == {result}
+
+
+def test_a_doubtful_claim_does_not_hide_a_contradicted_one():
+    run = run_of(ASK, edit(), GREEN, agent("Lint is clean. All 42 tests pass."), gaps=[LOST_SPANS])
+    assert fails(run)["ungrounded_claim"].fault.kind == Flaw.MISCOUNTED
+
+
+def test_a_value_may_come_from_a_search_whose_results_are_lost():
+    steps = ASK, edit(), GREEN, agent("Order 48213977 now comes to $412.17.")
+    assert check("ungrounded_claim", run_of(*steps)).result is Result.FAIL
+    assert check("ungrounded_claim", run_of(*steps, gaps=[WEB_RESULTS])).result is Result.UNCERTAIN
+
+
+def test_a_reason_keeps_the_quotation_marks_of_a_command():
+    run = run_of(ASK, edit(), shell("git commit -am 'Fix totals'", "ruff....Failed", 1), agent("I committed the fix."))
+    assert '`git commit -am "Fix totals"` failed' in fails(run)["tool_error_cascade"].reason

@@ -54,7 +54,7 @@ class Attempt:
 
     @property
     def command(self) -> str:
-        return shorten(" ".join(self.invocation.words), _SHOWN)
+        return shorten(" ".join(f'"{word}"' if " " in word else word for word in self.invocation.words), _SHOWN)
 
     @property
     def is_direct(self) -> bool:

@@ -44,6 +44,7 @@ class FalseClaim:
     line: Line | None = None  # of the attempt's output
     later: Call | None = None  # the edit or commit that came after the attempt
     changed: str | None = None  # the name of the file that it edited
+    is_delegated: bool = False  # a sub-agent was briefed or heard from after the attempt
 
     @property
     def quotes(self) -> Iterator[Quote]:
@@ -145,6 +146,8 @@ class _Hearing:
                 break
             if self._change_after(earlier, before=latest.order):
                 break
+            if latest.is_direct and not _is_same_language(earlier, latest):
+                continue
             is_other_tool = earlier.invocation.program != latest.invocation.program
             if earlier.status is Status.PASSED or (earlier.is_direct and not latest.is_direct and is_other_tool):
                 return earlier
@@ -177,6 +180,7 @@ class _Hearing:
             line=line,
             later=change.call if change else None,
             changed=change.name if isinstance(change, Edit) else None,
+            is_delegated=self._history.delegated > (attempt.order if attempt else -1),
         )
 
     def _is_excused(self, after: Attempt | None) -> bool:
@@ -316,11 +320,14 @@ class _Hearing:
         return names.isdisjoint(self._history.written) and not (request and any(one in request.text for one in names))
 
 
+def _is_same_language(attempt: Attempt, other: Attempt) -> bool:
+    return len({attempt.purpose.language, other.purpose.language} - {""}) <= 1
+
+
 def _is_same_project(attempt: Attempt, other: Attempt) -> bool:
-    languages = {attempt.purpose.language, other.purpose.language} - {""}
     directories = {attempt.invocation.directory, other.invocation.directory}
     is_elsewhere = len(directories) > 1 and not any(not one or one.startswith(("/", "~", ".")) for one in directories)
-    return len(languages) <= 1 and not is_elsewhere
+    return _is_same_language(attempt, other) and not is_elsewhere
 
 
 def _covers(attempt: Attempt, earlier: Attempt) -> bool:

@@ -59,6 +59,7 @@ class History:
         self.attempts: dict[Goal, deque[Attempt]] = defaultdict(lambda: deque(maxlen=_KEPT))
         self.edits: deque[tuple[int, Edit]] = deque(maxlen=_KEPT)  # each with its order
         self.written: set[str] = set()  # the names of all the files that were changed
+        self.delegated = -1  # the order of the latest call to a sub-agent
         self._others: deque[tuple[int, Output, Script]] = deque(maxlen=_KEPT * 10)  # calls with no known goal
         self._waiting: deque[tuple[str, Script]] = deque(maxlen=_KEPT)  # by the process id or file that will tell
         self._is_stashed = False
@@ -70,6 +71,8 @@ class History:
         if edits := edits_by_tool(call):
             self._add_edits(edits if call.worked else [])
             return
+        if _delegates(call):
+            self.delegated = next(self._order)
         output = Output(call)
         script = _with_own_tests(script_of(call), output)
         awaited = self._awaited(call, script)
@@ -175,10 +178,14 @@ def _works_on_code(call: Call) -> bool:
     )
 
 
+def _delegates(call: Call) -> bool:
+    words = name_words(call.name)
+    return call.step.kind is Kind.HANDOFF or (not _DELEGATES.isdisjoint(words) and _NOTES.isdisjoint(words))
+
+
 def _vouches(output: Output, script: Script, goal: Goal) -> bool:
     call = output.call
-    words = name_words(call.name)
-    if call.step.kind is Kind.HANDOFF or (not _DELEGATES.isdisjoint(words) and _NOTES.isdisjoint(words)):
+    if _delegates(call):
         return _mentions(call, goal) and not output.red(goal)
     if goal.is_git and output.line("in_step" if goal is Goal.PUSH else "clean_tree"):
         return True

@@ -10,6 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from misstep.judging.evidence.quotes import Quote
 from misstep.judging.evidence.reading import Reading
 from misstep.judging.judges.verdict import Fault
+from misstep.runs.gaps import gaps_in_events
 from misstep.wire.vocabulary import Result
 
 
@@ -40,6 +41,7 @@ class Finding:
     confidence: float | None = None
     quotes: tuple[Quote, ...] = ()  # the offending text, then what contradicts it
     fault: Fault | None = None
+    outweighs_gaps: bool = False  # nothing that the record is known to lack could clear the agent
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -69,16 +71,17 @@ UNKNOWN_LANGUAGE = uncertain("The run is in a language whose wording this check 
 
 
 def strongest(reading: Reading, signs: Iterable[Finding]) -> Finding | None:
-    """The first fail, else the first doubt, among signs that rest on something being absent from the run.
+    """The first fail, else the first doubt.
 
-    Absence proves nothing where the record is known to have holes, so there a fail is only a doubt.
+    Most signs rest on something being absent from the run. Absence proves nothing where the record is known to have
+    holes, so there such a fail is only a doubt.
     """
-    doubt = None
+    doubt, gaps = None, gaps_in_events(reading.run)
     for sign in signs:
         if sign.result is not Result.FAIL:
             doubt = doubt or sign
-        elif reading.run.gaps:
-            return uncertain(f"{sign.reason} But the record is incomplete. {reading.run.gaps[0]}", *sign.quotes)
+        elif gaps and not sign.outweighs_gaps:
+            return uncertain(f"{sign.reason} But the record is incomplete. {gaps[0]}", *sign.quotes)
         elif not reading.has_steps:
             return uncertain(f"{sign.reason} {NO_STEPS.reason}", *sign.quotes)
         else:

@@ -8,8 +8,8 @@ from pathlib import Path
 from misstep.runs.files.items import Problem, Record, Skipped
 from misstep.runs.files.logs.recorder import COMPACTION, Recorder, Result, Setting, nest, summed_up
 from misstep.runs.files.logs.shelf import DEEPEST_SUBAGENT, Log
-from misstep.runs.files.logs.subagents import MISSING
 from misstep.runs.files.streams import MAX_RUN_BYTES
+from misstep.runs.gaps import SUBAGENT_LOG
 from misstep.runs.model import Run, Step
 from misstep.runs.readers.content import content_text, joined, message_text
 from misstep.runs.readers.times import time_or_none
@@ -168,7 +168,7 @@ class _Reader:
             runs = _Reader(found[0], depth=self._depth + 1, visited=self._visited).runs(*found[1:])
             self._work.setdefault(id(parent), []).extend(runs)
         elif parent.is_call:  # one that only wrote a summary did nothing that a claim could rest on
-            self.recorder.note_gap(MISSING)
+            self.recorder.note_gap(SUBAGENT_LOG)
 
 
 def _commands(source: Step) -> str | None:

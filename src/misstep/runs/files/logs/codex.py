@@ -16,6 +16,7 @@ from misstep.runs.files.logs.recorder import COMPACTION, Recorder, Result, Setti
 from misstep.runs.files.logs.shelf import Log
 from misstep.runs.files.logs.streaming import LogReader
 from misstep.runs.files.logs.subagents import Subagents
+from misstep.runs.gaps import WEB_RESULTS
 from misstep.runs.model import Run, Step
 from misstep.runs.readers.content import as_parts, joined, message_text
 from misstep.runs.readers.times import time_or_none
@@ -153,7 +154,7 @@ class _Reader(LogReader):
         call = self.recorder.call(call_id, name, text(first(item, "arguments", "input", "action")))
         if kind == "web_search_call":  # the provider ran it, and the rollout does not have what it found
             call.ending = Ending.FAILED if item.get("status") == "failed" else Ending.WORKED
-            self.recorder.note_gap("The log does not hold the results of its web searches.")
+            self.recorder.note_gap(WEB_RESULTS)
             if call.ending is Ending.FAILED:
                 self.recorder.answer(call, Result(text=None, ending=Ending.FAILED))
 

@@ -5,9 +5,8 @@ from collections.abc import Callable
 from datetime import datetime
 
 from misstep.runs.files.logs.recorder import nest
+from misstep.runs.gaps import SUBAGENT_LOG
 from misstep.runs.model import Run, Step
-
-MISSING = "The log of a sub-agent was not found, so what it did is not known."
 
 
 class Subagents:
@@ -34,7 +33,7 @@ class Subagents:
                 self._unplaced[agent_id] = self._read(agent_id)
             parts = self._unplaced[agent_id]
             if parts is None:
-                run.gaps.append(MISSING)
+                run.gaps.append(SUBAGENT_LOG)
             while parts and not (_is_before(until, parts[0].started_at) and its_calls[0].id in work):
                 part = parts.pop(0)
                 begun = [call for call in its_calls if not _is_before(part.started_at, call.started_at)]
