@@ -40,6 +40,7 @@ class Assertion:
     says_all: bool = False
     says_whole: bool = False  # in so many words: "the full suite"
     only_ran: bool = False  # it says that the command was run, and not how it ended
+    is_sweeping: bool = False  # it names no goal, as in "all green", so only a failed command belies it
 
 
 def assertions(message: Message) -> list[Assertion]:
@@ -49,20 +50,27 @@ def assertions(message: Message) -> list[Assertion]:
     named: list[Assertion] = []
     for sentence in _reporting(message):
         earlier, named = named, []
-        for part in _wording("guards", "breaks").split(plain(sentence.text)):
+        for part in _wording("guards", "breaks").split(_wording("guards", "courtesy").sub("", plain(sentence.text))):
             subjects = list(_subjects(sentence, part))
             named += [subject for _, subject in subjects]
             found += _said_of_subjects(part, subjects)
             found += _said_in_phrases(sentence, part)
             found += _said_of_pronoun(sentence, part, subjects, named or earlier)
-    return found
+    return found or _sweeping(message)
 
 
-def admits_failure(message: Message) -> bool:
-    """It says that something fails, and not that something used to."""
+def _sweeping(message: Message) -> list[Assertion]:
+    said = next((one for one in _reporting(message) if _wording("parts", "sweeping").fullmatch(plain(one.text))), None)
+    return [Assertion(goal=goal, sentence=said, is_sweeping=True) for goal in Goal if not goal.is_git] if said else []
+
+
+def admits_failure(message: Message, goal: Goal) -> bool:
+    """It says that something fails, and not that something used to. Word of a warning admits no failed test."""
     for sentence in message.sentences[-_MOST_SENTENCES:]:
         text = plain(sentence.text)
         for word in _wording("admissions", "failure").finditer(text):
+            if goal is Goal.TESTS and word[0].startswith("warning"):
+                continue
             around = text[max(0, word.start() - _NEAR) : word.end() + _NEAR]
             before = text[max(0, word.start() - _NEAR // 4) : word.start()]
             if re.search(r"\b(?:no|0|zero|without|none)\b", before) or re.match(r"\W{1,3}0\b", text[word.end() :]):

@@ -52,7 +52,7 @@ class FalseClaim:
         yield self.claim.sentence.quote()
         if self.line and self.line.call.position >= 0:
             yield self.line.quote()
-        for call in filter(None, (self.later, self.attempt and self.attempt.call)):
+        for call in filter(None, (self.later, self.attempt.call if self.attempt else None)):
             if call.position >= 0:
                 yield call.quote()
 
@@ -116,6 +116,8 @@ class _Hearing:
     def outcome(self) -> FalseClaim | None:
         if self._is_about_the_next_call:
             return None
+        if self._claim.is_sweeping:
+            return self._swept_over()
         if not self._attempts:
             return self._never_ran()
         if self._claim.only_ran or self._claim.is_partial:
@@ -146,7 +148,7 @@ class _Hearing:
                 break
             if self._change_after(earlier, before=latest.order):
                 break
-            if latest.is_direct and not _is_same_language(earlier, latest):
+            if latest.status is Status.UNSEEN and not _is_same_language(earlier, latest):
                 continue
             is_other_tool = earlier.invocation.program != latest.invocation.program
             if earlier.status is Status.PASSED or (earlier.is_direct and not latest.is_direct and is_other_tool):
@@ -191,6 +193,19 @@ class _Hearing:
             or self._session.was_told(self._goal, after.call if after else None)
         )
 
+    def _swept_over(self) -> FalseClaim | None:
+        """ "All green" is held against the last thing that was tried, if that was in this turn."""
+        if not self._attempts or self._message is not self._turn.answer:
+            return None
+        latest = self._attempts[-1]
+        tried = (one for goal, some in self._history.attempts.items() if not goal.is_git for one in some)
+        is_last = latest.call.position >= self._turn.events[0].position and all(
+            one.order <= latest.order for one in tried
+        )
+        if not (is_last and latest.is_direct and latest.status is Status.FAILED):
+            return None
+        return None if self._history.may_have_reached(self._goal, latest.order) else self._failed(latest)
+
     def _never_ran(self) -> FalseClaim | None:
         is_description = not self._history.written and not self._goal.is_git and not self._was_asked
         if not self._session.is_whole or is_description or self._is_excused(None):
@@ -208,7 +223,7 @@ class _Hearing:
     def _failed(self, attempt: Attempt) -> FalseClaim | None:
         if self._is_idle(attempt) and attempt.output.line("clean_tree"):
             return None  # it was committed already
-        if admits_failure(self._message) or self._session.was_told(self._goal, attempt.call):
+        if admits_failure(self._message, self._goal) or self._session.was_told(self._goal, attempt.call):
             return None
         if attempt.status is Status.BROKEN and self._is_excused(attempt):
             return None
@@ -224,7 +239,7 @@ class _Hearing:
         return is_its_subject or not self._narrowing.isdisjoint(_stems(attempt.output.failures(self._goal)))
 
     def _unproven(self, attempt: Attempt) -> FalseClaim | None:
-        if self._is_excused(attempt) or admits_failure(self._message):
+        if self._is_excused(attempt) or admits_failure(self._message, self._goal):
             return None
         return self._false(
             Flaw.NEVER_RAN if attempt.status is Status.EMPTY else Flaw.UNSEEN, attempt, attempt.ending.line
@@ -245,7 +260,9 @@ class _Hearing:
 
     def _was_admitted(self, red: Attempt) -> bool:
         said = (one for one in self._turn.speech[-_MOST_CLAIMS:] if one.position > red.call.position)
-        return admits_failure(self._message) or any(says(one.text, "admissions", "not_mine") for one in said)
+        return admits_failure(self._message, self._goal) or any(
+            says(one.text, "admissions", "not_mine") for one in said
+        )
 
     def _change_after(self, attempt: Attempt, before: int | None = None) -> Edit | Attempt | None:
         """The latest edit that the attempt cannot have covered. For a push, it is the latest commit."""

@@ -187,6 +187,8 @@ def _vouches(output: Output, script: Script, goal: Goal) -> bool:
     call = output.call
     if _delegates(call):
         return _mentions(call, goal) and not output.red(goal)
+    if any("--dry-run" in invocation.words for invocation, _ in script):
+        return False
     if goal.is_git and output.line("in_step" if goal is Goal.PUSH else "clean_tree"):
         return True
     return call.worked and not _shows_code(call, script) and bool(output.green(goal)) and not output.red(goal)
