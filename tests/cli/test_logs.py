@@ -9,6 +9,7 @@ import pytest
 from typer.testing import CliRunner
 
 from misstep.cli.main import app
+from misstep.operations.fixes import propose_fix
 from misstep.operations.runs import list_runs
 from tests.support.agent_logs import ClaudeLog
 from tests.support.server import MISSTEP, wait_for
@@ -66,6 +67,14 @@ def test_importing_a_grown_log_adds_only_what_is_new_and_the_page_names_the_line
     assert before < {run.id for run in call(list_runs).items}
     (failed,) = call(list_runs, verdict="fail").items
     assert f"{file}:4" in server.client.get(f"/runs/{failed.id}").text
+
+
+def test_a_handoff_points_at_the_project_and_not_at_the_clients_code(tmp_path, call):
+    misstep("import", false_claim().write(tmp_path / "s2.jsonl"), "--agent", "coder")
+
+    handoff = call(propose_fix, run_id=call(list_runs).items[0].id).draft.handoff
+
+    assert ("CLAUDE.md" in handoff.where, "Add this line" in handoff.change) == (True, True)
 
 
 def test_watching_outlasts_a_restart_of_the_server_and_ends_on_ctrl_c(tmp_path, server, call):

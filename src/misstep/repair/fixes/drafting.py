@@ -84,6 +84,9 @@ def _keywords(failing: Failing) -> list[str]:
 
 def _handoff(failing: Failing, *, with_prompt: bool) -> Handoff:
     remedy, runs = _remedy(failing), [sample.run for sample in failing.runs]
+    if runs[0].is_from_log:  # its code and its system prompt are its maker's
+        where = "The project's hooks, and its instructions in CLAUDE.md or AGENTS.md."
+        return Handoff(change=f"{remedy.change} Add this line to the instructions: {remedy.rule}", where=where)
     called = Counter(name for run in runs for name in sorted({step.name for step in run.steps if step.is_call}))
     tools = [failing.origin.target.tool] if failing.origin.target.tool else [name for name, _ in called.most_common()]
     versions = sorted({run.agent_version for run in runs if run.agent_version})

@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
+from misstep.runs.gaps import TOKEN_COUNTS
 from misstep.runs.model import Run, Step, Tool
 from misstep.runs.otlp.answers import is_answer_tool
 from misstep.runs.otlp.attributes import segment_attributes
@@ -120,5 +121,5 @@ def _gaps(nodes: list[Node], run: Run) -> list[str]:
         gaps.append(f"The model calls carry no text, because content capture is off. To turn it on, {advice}.")
     uncounted = sum(s.kind is Kind.LLM and s.input_tokens is None and s.error is None for s in run.steps)
     if 0 < uncounted < len(calls):
-        gaps.append(f"{uncounted} of {len(calls)} model calls report no token count.")
+        gaps.append(f"{uncounted} of {len(calls)} {TOKEN_COUNTS}")
     return gaps

@@ -19,6 +19,7 @@ from misstep.judging.evidence.reading import Reading
 from misstep.judging.evidence.sentences import Message
 from misstep.judging.evidence.sources import Sources, plain_words
 from misstep.judging.evidence.values import Sort, numbers_in
+from misstep.runs.gaps import gaps_in_events
 from misstep.runs.model import Tool
 from misstep.wire.text import shorten, to_text
 from misstep.wire.vocabulary import Kind
@@ -59,7 +60,7 @@ class Origins:
 
     def invented(self, call: Call, tool: Tool | None) -> Sign | None:
         requests = self._reading.requests
-        if self._reading.run.gaps or not requests or requests[0].position > call.position:
+        if gaps_in_events(self._reading.run) or not requests or requests[0].position > call.position:
             return None
         schema = tool.parameters if tool else None
         properties, required = properties_of(schema), required_of(schema)
