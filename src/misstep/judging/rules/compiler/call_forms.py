@@ -25,7 +25,7 @@ def _confirm(found: re.Match[str], toolbox: Toolbox) -> Compiled | None:
     is_anyones = not pattern(r"\b(?:<PERSON>|their|his)\b").search(agrees["consent"])
     if is_anyones and pattern("approval|sign-off|permission").search(agrees["consent"]):
         return None
-    form = "confirm details before" if agrees["shows"] or agrees["what"] else "confirm before"
+    form = "confirm details before" if agrees["shows"] or agrees["what"] or agrees["detail"] else "confirm before"
     if pattern("<ANY_CHANGE>").fullmatch(found["act"]):
         return Compiled(f"{form} writes")
     tools = _acts(found["act"], toolbox)
@@ -34,6 +34,7 @@ def _confirm(found: re.Match[str], toolbox: Toolbox) -> Compiled | None:
 
 def _acts(phrase: str, toolbox: Toolbox) -> Named | None:
     """The tools that a list of acts names for certain. It is exact if that is all of the list."""
+    phrase = pattern("<EVERY_CASE>").sub("", phrase)
     if whole := toolbox.exactly_named(phrase):
         return whole
     if verb := pattern(r"(?:you )?(\w+) (?:it|them|the request)").fullmatch(phrase):
