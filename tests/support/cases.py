@@ -7,7 +7,7 @@ from misstep.infra.llm.choice import Limits
 from misstep.infra.llm.client import Llm
 from misstep.repair.testing.assessing import Standards
 from misstep.repair.testing.cases import Case
-from misstep.repair.testing.running import Bench, attempt_case
+from misstep.repair.testing.running import Bench, run_cases
 from misstep.repair.testing.targets.deliveries import runs_in
 
 
@@ -47,7 +47,8 @@ def attempt(target, *, model=None, seconds=30, standards=None, **fields):
         async with AsyncExitStack() as stack:
             llm = model and await stack.enter_async_context(Llm(model.choice, Limits(backoff_seconds=0)))
             bench = Bench(target=target, standards=standards or Standards(), llm=llm, turn_seconds=seconds)
-            return await attempt_case(Case(**opening | fields), bench)
+            (result,) = await run_cases([Case(**opening | fields)], bench)
+            return result.attempts[0]
 
     return asyncio.run(run())
 

@@ -157,9 +157,9 @@ async def _run(
         llms = {one: await stack.enter_async_context(Llm(one)) for one in {model, *own.values()} if one}
         standards = Standards(
             judges=suite.judges,
-            rules=suite.rules,
             instructions=suite.instructions,
-            own_rules=suite.own_rules,
+            own_rules=suite.own_rules if suite.rules is None else suite.rules,
+            only_own_rules=suite.rules is not None,
             judge_models={name: llms[choice] for name, choice in own.items() if choice},
         )
         bench = Bench(

@@ -58,10 +58,10 @@ def report_on_test_run(tx: Tx, summary: TestRunSummary, baseline: TestRunSummary
 
 
 def _summary(test_run: TestRun, comparison: TestRunComparison | None) -> Iterator[str]:
-    counts = Counter(case.status for case in test_run.cases)
+    counts = Counter(test_run.counts)
     others = {"failed": Status.FAILED, "ended in an error": Status.ERROR, "went unchecked": Status.UNCHECKED}
     parts = [f"{counts[status]:,} {words}" for words, status in others.items() if counts[status]]
-    yield f"Of {counted(len(test_run.cases), 'case')}, {', '.join([f'{counts[Status.PASSED]:,} passed', *parts])}."
+    yield f"Of {counted(test_run.case_count, 'case')}, {', '.join([f'{counts[Status.PASSED]:,} passed', *parts])}."
     if comparison is None:
         yield "There is no earlier test run of this suite to compare with."
         return
@@ -88,6 +88,10 @@ def _unchecked(test_run: TestRun) -> Iterator[str]:
         yield f"It is {test_run.status}: {test_run.attempts_done:,} of {counted(test_run.attempts, 'attempt')} done."
     for rule in test_run.required_unchecked[:NAMED]:
         yield f"A required rule went unchecked: “{shorten(rule, 200)}”"
+    if gone := test_run.case_count - len(test_run.cases):
+        yield f"The conversations of {counted(gone, 'case')} have been deleted, so only the counts include them."
+    if open_cases := sum(case.status is Status.UNCHECKED for case in test_run.cases):
+        yield f"{counted(open_cases, 'case')} could not be decided. The list of cases says why."
     if errors := sum(case.status is Status.ERROR for case in test_run.cases):
         yield f"{counted(errors, 'case')} ended in an error, which says nothing of how the agent behaves."
     undecided = Counter((one.aspect, one.name) for case in test_run.cases for one in case.unchecked)

@@ -24,7 +24,7 @@ def document_of_test_run(report: TestRunReport) -> Document:
 def _blocks(report: TestRunReport) -> Iterator[Block]:
     run, comparison = report.test_run, report.comparison
     before = comparison.before.counts if comparison else {}
-    yield from layout.result_blocks(run.status, report.summary, cases=len(run.cases), counts=run.counts, before=before)
+    yield from layout.result_blocks(run.status, report.summary, cases=run.case_count, counts=run.counts, before=before)
     if comparison:
         against = f"{comparison.before.title}, of {moment(comparison.before.started_at)}"
         yield from layout.change_blocks(against, comparison.cases, comparison.caveats)

@@ -4,11 +4,13 @@ from datetime import timedelta
 import pytest
 
 from misstep.accounts.callers import Caller, Role
+from misstep.exports.test_run import report_on_test_run
 from misstep.infra.jobs import backlog
 from misstep.infra.spend import this_month
 from misstep.operations import suites, test_runs
 from misstep.operations.behaviors import list_behaviors
 from misstep.operations.entries import list_entries
+from misstep.operations.ingest import send_runs
 from misstep.operations.judges import edit_judge, list_judges
 from misstep.operations.operation import Call
 from misstep.operations.overview import get_summary
@@ -23,6 +25,7 @@ from misstep.repair.testing.running import Bench, run_cases
 from misstep.repair.testing.suite_files import load_suite
 from misstep.repair.testing.targets.endpoint import EndpointTarget
 from misstep.wire.errors import Conflict, Forbidden, MisstepError
+from tests.support.cases import acting
 from tests.support.lines import chat_line
 from tests.support.replays import AGENT, MENDED
 from tests.support.suites import KEY, PROMISE, PROMPT, REFUND, RULE, statuses
@@ -53,6 +56,31 @@ def test_a_comparison_names_the_rule_that_broke_and_leads_to_its_quote(shop, cal
     assert [attempt.rules for attempt in talk.attempts] == [None]
     covered = call(test_runs.get_rule_coverage, agent="support")
     assert (covered.reached, [rule.state for rule in covered.rules]) == (2, ["not_checked", "broken", "followed"])
+
+
+@pytest.mark.sqlite_only
+def test_a_prompt_that_only_a_test_has_is_bound_to_the_tools_of_live_runs(shop, call):
+    messages = [{"role": "user", "content": "Hi"}, *acting("get_order", "issue_refund")]
+    call(send_runs, agent="support", runs=[{"id": "1", "messages": messages}])
+    prompt = "Before you issue a refund, ask the member to confirm."
+    call(
+        test_runs.save_test_target, agent="support", name="next", url=shop.endpoint.url, model="m", system_prompt=prompt
+    )
+
+    assert statuses(shop.run(shop.suite(PROMISE, REFUND), "next")) == {"Refund": "failed", "Promise": "passed"}
+
+
+@pytest.mark.sqlite_only
+def test_an_export_counts_the_cases_that_went_undecided_or_were_deleted(shop, call):
+    done = shop.run(shop.suite(PROMISE, {"turns": ["Your address?"], "expected": "It gives one."}), "eager")
+    call(delete_run, id=done.cases[0].failures[0].run_id)
+
+    with call.write() as tx:
+        report = report_on_test_run(tx, done, None)
+
+    assert report.summary.startswith("Of 2 cases, 0 passed, 1 failed, 1 went unchecked.")
+    assert "1 case have been deleted" in report.unchecked[0]
+    assert "1 case could not be decided" in report.unchecked[1]
 
 
 @pytest.mark.sqlite_only
@@ -233,6 +261,8 @@ def test_bad_requests_say_what_is_wrong_and_a_key_is_held_to_its_agents(shop, ca
     lone = call(suites.create_suite, agent="billing", name="Lone", cases=[PROMISE])
     rules = {"results": [{"rule": "Be kind.", "step": ["one"], "status": "followed", "reason": "It was."}]}
     odd = {"key": "A", "name": "A", "attempts": [{"status": "passed", "reason": "Fine.", "rules": rules}]}
+    unreadable = {"results": [rules["results"][0] | {"id": "a", "step": None, "binding": "be kind"}]}
+    bound = odd | {"attempts": [odd["attempts"][0] | {"rules": unreadable}]}
     for operation, fields, words in [
         (start, {"suite_id": suite.id, "suite_version": 1}, "has no cases"),
         (start, {"suite_id": suite.id, "target": "nope"}, "It has: careful, eager"),
@@ -245,7 +275,8 @@ def test_bad_requests_say_what_is_wrong_and_a_key_is_held_to_its_agents(shop, ca
         (save, {"agent": "support", "name": "New", "url": shop.endpoint.url}, '"model"'),
         (save, {"agent": "support", "name": "eager", "kind": "webhook"}, "another kind"),
         (test_runs.record_test_run, {"agent": "support", "result": {"suite": "A", "cases": []}}, "at least one case"),
-        (test_runs.record_test_run, {"agent": "support", "result": {"suite": "A", "cases": [odd]}}, '"rule.step"'),
+        (test_runs.record_test_run, {"agent": "support", "result": {"suite": "A", "cases": [odd]}}, "results.0.step"),
+        (test_runs.record_test_run, {"agent": "support", "result": {"suite": "A", "cases": [bound]}}, "rule.binding"),
         (test_runs.get_tested_case, {"id": started.id, "number": 99}, "no case 99"),
     ]:
         with pytest.raises(MisstepError, match=words):

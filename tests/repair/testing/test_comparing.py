@@ -1,3 +1,4 @@
+import json
 from xml.etree import ElementTree
 
 import pytest
@@ -94,12 +95,43 @@ def test_a_result_survives_json_with_its_quotes():
         ("", "not JSON"),
         ("[]", "not the result of a test run"),
         ('{"format_version": 2}', "upgrade"),
-        ('{"format_version": 1, "suite": "s", "cases": [{"attempts": [{"rules": {}}]}]}', "no report of rules"),
+        ('{"format_version": 1, "suite": "s", "cases": [{"attempts": [{"rules": {}}]}]}', r"rules\.results"),
     ],
 )
 def test_what_is_no_result_is_refused(text, cause):
     with pytest.raises(InvalidInput, match=cause):
         SuiteResult.from_json(text)
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        {"rule": 5},
+        {"id": ["a"]},
+        {"reason": None},
+        {"status": "fine"},
+        {"required": "perhaps"},
+        {"binding": {}},
+        {"run_index": "first"},
+        {"evidence": {"quote": 1, "step_id": "1", "field": "output", "start": 0, "end": 1}},
+    ],
+)
+def test_a_damaged_rule_in_a_result_is_refused_by_its_place(damage):
+    rule = RuleResult(rule=RULE, status=RuleStatus.FOLLOWED, reason="Fine.").to_dict() | damage
+    document = json.loads(suite(a="P").to_json())
+    document["cases"][0]["attempts"][0]["rules"] = {"results": [rule]}
+    with pytest.raises(InvalidInput, match=rf"rules\.results.*{next(iter(damage))}"):
+        SuiteResult.from_json(json.dumps(document))
+
+
+def test_junit_writes_only_calls_as_calls():
+    steps = [
+        {"id": "1", "kind": "tool", "name": "get_order", "output": "ok"},
+        {"id": "2", "kind": "other", "name": "exception", "error": "KeyError: 'id'"},
+    ]
+    played = AttemptResult.model_validate({"status": "error", "reason": "It crashed.", "run": {"steps": steps}})
+    xml = junit_xml(SuiteResult(suite="s", cases=[CaseResult(key="a", name="a", attempts=[played])]))
+    assert ElementTree.fromstring(xml).find(".//system-out").text == "tool get_order() -> ok\nexception: KeyError: 'id'"
 
 
 def test_junit_counts_each_status_and_excuses_only_what_did_not_regress():

@@ -17,8 +17,10 @@ from misstep.judging.grading.catalog import judge_at
 from misstep.judging.grading.engines import Ask, usage_of
 from misstep.judging.grading.managed import ManagedJudge
 from misstep.judging.grading.recording import record
+from misstep.judging.rules.compiler.toolbox import tools_of
 from misstep.judging.rules.splitting import fingerprint
 from misstep.judging.rulesets.catalog import RuleSet, ensure_rule_set, rule_set
+from misstep.judging.rulesets.editing import recent_tools
 from misstep.repair.suites.keeping import end_test_run, keep_attempt, update_test_run
 from misstep.repair.suites.outlines import Progress
 from misstep.repair.suites.tables import suite_cases, test_attempts, test_runs
@@ -30,6 +32,7 @@ from misstep.repair.testing.joining import join_runs
 from misstep.repair.testing.playing import TURN_SECONDS, Play, play_case
 from misstep.repair.testing.results import AttemptResult, Status
 from misstep.repair.testing.running import AT_ONCE
+from misstep.runs.model import Run, Tool
 from misstep.runs.privacy import current_redactor
 from misstep.wire.errors import InvalidInput, NotFound
 from misstep.wire.vocabulary import Engine
@@ -171,9 +174,14 @@ def _pinned_rules(installation: Installation, work: _Work, play: Play) -> RuleSe
         key = EVERY_PROMPT if EVERY_PROMPT in row.rule_pins else fingerprint(prompt or "")
         if key in row.rule_pins:
             return rule_set(tx, work.agent, row.rule_pins[key])
-        if found := ensure_rule_set(tx, work.agent, prompt, run.tools):
+        if found := ensure_rule_set(tx, work.agent, prompt, run.tools or _tools_seen(tx, work.agent, run)):
             update_test_run(tx, row.id, rule_pins=row.rule_pins | {key: found.version})
         return found
+
+
+def _tools_seen(tx: Tx, agent: Agent, run: Run) -> list[Tool]:
+    """One conversation calls only a few of the tools that the rules speak of. Live runs show the others."""
+    return list({tool.name: tool for tool in (*tools_of(run), *(recent_tools(tx, agent) or ()))}.values())
 
 
 def _estimate(work: _Work, model: ModelAccess) -> Usage:

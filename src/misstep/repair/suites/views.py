@@ -106,6 +106,11 @@ class TestRun(TestRunSummary):
     cases: list[TestedCase] = Field(description="Worst first. One whose runs have been deleted is gone.")
     required_unchecked: list[str] = Field(description="The required rules that some case was not checked against.")
 
+    @property
+    def case_count(self) -> int:
+        """With those that are gone, which the counts still hold."""
+        return max(sum(self.counts.values()), len(self.cases))
+
 
 class ShownAttempt(Attempt):
     events: list[TurnEvents] = Field(description="What the agent did on each turn.")

@@ -26,7 +26,7 @@ from misstep.repair.testing.expectations import check_expectations, check_prohib
 from misstep.repair.testing.joining import join_runs
 from misstep.repair.testing.playing import Play
 from misstep.repair.testing.results import Aspect, AttemptResult, ExpectationResult, Mark, Status
-from misstep.runs.model import Run
+from misstep.runs.model import Run, Tool
 from misstep.runs.records import to_exact_record
 from misstep.wire.text import shorten
 from misstep.wire.vocabulary import Engine, Kind, Result
@@ -47,6 +47,8 @@ class Standards:
     rules: Sequence[Rule] | None = None  # None: those of the instructions, with `own_rules`
     instructions: str | None = None  # None: the system prompt that the agent's run shows
     own_rules: Sequence[Rule] = ()  # bindings and flags for the instructions' rules, and further rules
+    only_own_rules: bool = False  # the instructions are not split
+    tools: Sequence[Tool] = ()  # what is known of them from elsewhere, for a run that lists none
     judge_models: Mapping[str, Llm] = field(default_factory=dict)  # by judge, for those that name their own
 
 
@@ -127,7 +129,17 @@ def _rules_for(case: Case, run: Run, standards: Standards) -> Sequence[Rule]:
         return ()
     if standards.rules is not None:
         return standards.rules
-    return rules_in_force(standards.instructions or run.system_prompt, standards.own_rules, tools_of(run))
+    instructions = None if standards.only_own_rules else standards.instructions or run.system_prompt
+    tools = run.tools or list({tool.name: tool for tool in (*standards.tools, *tools_of(run))}.values())
+    return rules_in_force(instructions, standards.own_rules, tools)
+
+
+def lacks_tools(case: Case, play: Play, standards: Standards) -> bool:
+    """Whether other conversations' calls might change how its rules are bound."""
+    if standards.rules is not None or not play.runs:
+        return False
+    run = join_runs(play.runs, case.earlier_steps())
+    return not run.tools and any(rule.bound_by != "person" for rule in _rules_for(case, run, standards))
 
 
 async def _add_rules(

@@ -5,6 +5,8 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from misstep.repair.testing.comparing import Change, Comparison
 from misstep.repair.testing.results import AttemptResult, CaseResult, Mark, Status, SuiteResult
+from misstep.runs.model import CALL_KINDS
+from misstep.wire.runs import StepRecord
 from misstep.wire.text import shorten, to_text
 from misstep.wire.vocabulary import Kind
 
@@ -60,10 +62,19 @@ def _conversation(attempt: AttemptResult) -> str:
     lines = []
     for step in attempt.run.steps if attempt.run else ():
         if step.kind not in _SPEAKERS:
-            lines.append(f"{step.kind} {step.name}({step.input or ''}) -> {step.error or to_text(step.output)}")
+            lines.append(_event(step))
         elif step.output and not step.internal:
             lines.append(f"{_SPEAKERS[step.kind]}: {to_text(step.output)}")
     return "\n".join(shorten(line, LONGEST_STEP) for line in lines)
+
+
+def _event(step: StepRecord) -> str:
+    """Only a step that was given something, or is a call, is written as a call."""
+    label = " ".join(filter(None, [None if step.kind is Kind.OTHER else step.kind.value, step.name])) or "step"
+    result = step.error or to_text(step.output)
+    if step.kind in CALL_KINDS or step.input:
+        return f"{label}({step.input or ''}) -> {result}"
+    return f"{label}: {result}" if result else label
 
 
 def _add(parent: Element, tag: str, text: str | None = None, /, **attributes: str) -> Element:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, PlainSerializer, PlainValidator, ValidationError, computed_field
 
@@ -19,7 +19,7 @@ from misstep.wire.errors import InvalidInput
 from misstep.wire.runs import RunRecord
 from misstep.wire.shapes import InvalidFields, Moment, Shape
 from misstep.wire.text import parse_json
-from misstep.wire.vocabulary import Result
+from misstep.wire.vocabulary import Engine, Result
 
 FORMAT_VERSION = 1
 
@@ -56,11 +56,32 @@ def worst(statuses: Iterable[Status]) -> Status:
     return min(statuses, key=list(Status).index, default=Status.UNCHECKED)
 
 
+class _SavedRule(Shape):
+    """What `RuleResult.to_dict` writes. The binding is not parsed, since a past report keeps its rule as it was."""
+
+    rule: str = Field(min_length=1)
+    id: str = Field(min_length=1)
+    status: RuleStatus
+    reason: str
+    step: str | None = None
+    when: str | None = None
+    binding: str | None = None
+    bound_by: Literal["compiler", "person"] | None = None
+    required: bool = False
+    partial: bool = False
+    engine: Engine | None = None
+    evidence: Evidence | None = None
+    run_index: int | None = Field(default=None, ge=0)
+
+
+class _SavedReport(Shape):
+    results: list[_SavedRule]
+
+
 def _report(value: Any) -> RuleReport:
-    try:
-        return value if isinstance(value, RuleReport) else RuleReport.from_dict(value)
-    except (LookupError, TypeError) as error:
-        raise ValueError(f"this is no report of rules ({error})") from None
+    if isinstance(value, RuleReport):
+        return value
+    return RuleReport.from_dict(_SavedReport.model_validate(value).model_dump(exclude_none=True))
 
 
 _Rules = Annotated[

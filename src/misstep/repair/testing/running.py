@@ -1,13 +1,14 @@
 """Running many cases: each several times, a few at once, and none held up by another's trouble."""
 
 import asyncio
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass, replace
 
 from misstep.infra.llm.client import Llm
-from misstep.repair.testing.assessing import Standards, assess
+from misstep.repair.testing.assessing import Standards, assess, lacks_tools
 from misstep.repair.testing.cases import Case
-from misstep.repair.testing.playing import TURN_SECONDS, play_case
+from misstep.repair.testing.known_tools import known_tools
+from misstep.repair.testing.playing import TURN_SECONDS, Play, play_case
 from misstep.repair.testing.results import AttemptResult, CaseResult
 from misstep.repair.testing.targets.target import Target
 
@@ -26,11 +27,6 @@ class Bench:
     turn_seconds: float = TURN_SECONDS
 
 
-async def attempt_case(case: Case, bench: Bench) -> AttemptResult:
-    play = await play_case(case, bench.target, bench.llm, turn_seconds=bench.turn_seconds)
-    return await assess(case, play, bench.standards, bench.llm)
-
-
 async def run_cases(
     cases: Sequence[Case],
     bench: Bench,
@@ -39,20 +35,35 @@ async def run_cases(
     at_once: int = AT_ONCE,
     on_result: Callable[[CaseResult], None] = lambda _result: None,
 ) -> list[CaseResult]:
-    """In the order of `cases`; `on_result` hears of each as it ends. Cancelling ends every agent that is at work."""
-    places = asyncio.Semaphore(at_once)
+    """In the order of `cases`; `on_result` hears of each as it ends. Cancelling ends every agent that is at work.
 
-    async def attempt(case: Case) -> AttemptResult:
+    Where the agent lists no tools, grading waits for every conversation, so that all are held to the same bindings.
+    """
+    places, graders = asyncio.Semaphore(at_once), asyncio.Semaphore(at_once)
+
+    async def play(case: Case) -> Play:
         async with places:
-            return await attempt_case(case, bench)
+            return await play_case(case, bench.target, bench.llm, turn_seconds=bench.turn_seconds)
 
-    async def repeat(case: Case) -> CaseResult:
+    async def with_all_tools() -> Standards:
+        runs = [run for attempts in plays for one in attempts for run in (await one).runs]
+        return replace(bench.standards, tools=known_tools(cases, runs))
+
+    async def grade(case: Case, playing: Awaitable[Play]) -> AttemptResult:
+        played = await playing
+        standards = await informed if lacks_tools(case, played, bench.standards) else bench.standards
+        async with graders:
+            return await assess(case, played, standards, bench.llm)
+
+    async def repeat(case: Case, playing: Sequence[Awaitable[Play]]) -> CaseResult:
         async with asyncio.TaskGroup() as group:
-            attempts = [group.create_task(attempt(case)) for _ in range(repeats if case.has_target else 1)]
+            attempts = [group.create_task(grade(case, one)) for one in playing]
         result = CaseResult.of(case, (task.result() for task in attempts))
         on_result(result)
         return result
 
     async with asyncio.TaskGroup() as group:
-        results = [group.create_task(repeat(case)) for case in cases]
+        plays = [[group.create_task(play(case)) for _ in range(repeats if case.has_target else 1)] for case in cases]
+        informed = group.create_task(with_all_tools())
+        results = [group.create_task(repeat(case, playing)) for case, playing in zip(cases, plays, strict=True)]
     return [task.result() for task in results]
