@@ -1,6 +1,8 @@
 import pytest
 
+from misstep.monitor.automations.actions.add_to_suite import USUAL_MOST_CASES
 from misstep.operations import test_runs
+from misstep.operations.automations import list_automations
 from tests.support.suites import KEY, PROMISE
 
 
@@ -42,3 +44,15 @@ def test_a_target_is_saved_from_its_form_and_a_webhooks_secret_is_shown_once(sho
     eager = call(test_runs.list_test_targets, agent="support").items[1]
     assert (eager.model, eager.settings, eager.has_secret) == ("other", {"temperature": 0}, True)
     assert "whsec_" in made and "whsec_" not in server.client.get("/suites/targets").text
+
+
+@pytest.mark.sqlite_only
+def test_an_automation_that_fills_a_suite_needs_only_the_suites_name(shop, page, call):
+    page.goto("/automations/new?agent=support&errors=true")
+    page.get_by_label("Name", exact=True).fill("Keep errors")
+    page.get_by_label("Add to a suite").check()
+    page.get_by_label("Suite", exact=True).fill("Seen")
+    page.get_by_role("button", name="Save automation").click()
+    page.wait_for_url("**/automations/1")
+
+    assert call(list_automations, agent="support").items[0].action.most_cases == USUAL_MOST_CASES
