@@ -129,6 +129,16 @@ def test_at_a_limit_the_model_has_to_answer(model, chat, call, mode, limits, ste
 
 
 @sqlite_only
+@pytest.mark.parametrize(("texts", "taken"), [("abab", 2), ("abcdefg", 5)])
+def test_a_move_that_repeats_itself_or_passes_the_limit_is_cut_there(model, chat, texts, taken):
+    model.script = in_turn(calls(*(("list_runs", {"text": text}) for text in texts)), "Done.")
+
+    exchange = chat.ask(mode="fast")
+
+    assert (exchange.answer, [step.status for step in exchange.steps]) == ("Done.", ["done"] * taken)
+
+
+@sqlite_only
 def test_at_the_spend_cap_the_data_answers(failures, model, chat, call):
     call(settings.set_budget, monthly_cap=0)
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import sqlalchemy as sa
 
-import misstep.app.http  # noqa: F401  (a table is known once its feature is imported, and this imports them all)
+import misstep.app.schema  # noqa: F401  (the copy is of every table that is declared)
 from misstep import pipeline
 from misstep.app.backups.quiet import forget_processes
 from misstep.infra.clock import system_clock

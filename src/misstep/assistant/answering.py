@@ -33,7 +33,6 @@ from misstep.wire.errors import MisstepError, Unavailable
 log = logging.getLogger(__name__)
 
 AT_ONCE = 8  # answers in each worker
-MOST_CALLS_OF_A_MOVE = 50
 NO_MODEL = "No model was used. This answer comes straight from the data."
 OVER_BUDGET = "No model was used, since this month's spend cap is used up. This answer comes straight from the data."
 MODEL_FAILED = "The model failed, so this answer comes straight from the data."
@@ -138,8 +137,6 @@ class Answerer:
 
     def _take_in(self, standing: Standing, move: Move, model: ModelAccess) -> None:
         limit = standing.limit_reached
-        if len(move.calls) > MOST_CALLS_OF_A_MOVE:
-            raise Rejected(f"{model.name} called {len(move.calls)} tools at once. Ask in other words.")
         if move.calls and not limit:
             self._plan(len(standing.moves) + 1, move)
         elif move.calls:

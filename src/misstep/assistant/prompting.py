@@ -53,7 +53,12 @@ class Prompter:
         if limit:
             messages.append(Asked(load_prompt(__package__, "answer_now")))
         tools = [tool.offer() for tool in self._tools()]
-        return Dialogue(instructions=self._instructions(), messages=messages, tools=tools, may_call=not limit)
+        return Dialogue(
+            instructions=self._instructions(),
+            messages=messages,
+            tools=tools,
+            most_calls=0 if limit else self.standing.limits.calls - len(self.standing.calls),
+        )
 
     def _instructions(self) -> str:
         return fill(

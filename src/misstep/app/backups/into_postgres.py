@@ -10,10 +10,10 @@ import sqlalchemy as sa
 
 from misstep.accounts.keys import keys
 from misstep.app.backups.quiet import QUIET_SECONDS, forget_processes, when_quiet
+from misstep.app.schema import metadata
 from misstep.infra.clock import system_clock
 from misstep.infra.settings import Settings
 from misstep.infra.store import dumps
-from misstep.infra.store.columns import metadata
 from misstep.infra.store.database import Database
 from misstep.infra.store.migrate import known_revisions, revision_of, upgrade
 from misstep.infra.store.snapshots import place_to_keep

@@ -11,10 +11,10 @@ import sqlalchemy as sa
 
 from misstep.accounts.agents import agents
 from misstep.app.backups.quiet import forget_processes
+from misstep.app.schema import metadata
 from misstep.infra.clock import system_clock
 from misstep.infra.settings import Settings
 from misstep.infra.store import counters
-from misstep.infra.store.columns import metadata
 from misstep.infra.store.database import Database
 from misstep.infra.store.engines import DATABASE_FILE
 from misstep.infra.store.migrate import NewerFormat, known_revisions, migrate, revision_of

@@ -8,9 +8,9 @@ import sqlalchemy as sa
 
 from misstep.app.doctor.finding import Finding, fine, problem, warning
 from misstep.app.doctor.work import clock_finding
+from misstep.app.schema import metadata
 from misstep.infra.clock import system_clock
 from misstep.infra.settings import Settings
-from misstep.infra.store.columns import metadata
 from misstep.infra.store.database import Database
 from misstep.infra.store.engines import DATABASE_FILE
 from misstep.infra.store.migrate import NewerFormat, is_current, known_revisions, revision_of

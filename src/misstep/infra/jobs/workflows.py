@@ -29,6 +29,7 @@ APPLICATION_VERSION = "1"  # never derived from the code, or an upgrade would st
 WORKFLOWS_FILE = "workflows.db"  # a file of its own, so that DBOS never waits for SQLite's one writer
 DRAIN_SECONDS = 30  # a workflow then ends, and the next takes over
 LINGER_SECONDS = 0.4  # after a batch that was not full, so that a steady trickle costs few commits and one workflow
+LISTENER_SECONDS = 0.5  # nothing is sent to it, but a stop waits for its sleep to end
 POLL_SECONDS = 30  # only a fallback: the worker wakes a queue when it has work
 
 
@@ -52,7 +53,7 @@ class Workflows:
                 "serializer": DBOSPortableJSONSerializer(),
                 "log_level": "ERROR",
                 "use_listen_notify": False,
-                "notification_listener_polling_interval_sec": POLL_SECONDS,
+                "notification_listener_polling_interval_sec": LISTENER_SECONDS,
             }
         )
 

@@ -47,7 +47,7 @@ class Dialogue:
     instructions: str
     messages: Sequence[Message]
     tools: Sequence[ToolOffer]
-    may_call: bool = True  # the tools are still listed when it is false, as providers demand once one was called
+    most_calls: int  # in this move. With 0 the tools are still listed, as providers demand once one was called
     max_tokens: int = 4_000
 
 

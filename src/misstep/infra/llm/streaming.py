@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 
 from pydantic_ai.direct import model_request_stream
 from pydantic_ai.messages import (
@@ -10,6 +11,7 @@ from pydantic_ai.messages import (
     ModelRequest,
     ModelResponse,
     TextPart,
+    ToolCallPart,
     ToolReturnPart,
     UserPromptPart,
 )
@@ -29,7 +31,7 @@ async def stream(
 ) -> Move:
     """One attempt. `on_text` is given the whole text so far."""
     settings = settings_for(model, max_tokens=dialogue.max_tokens, timeout=timeout)
-    if not dialogue.may_call:
+    if not dialogue.most_calls:
         settings["tool_choice"] = "none"
     tools = [
         ToolDefinition(name=one.name, description=one.description, parameters_json_schema=one.parameters, strict=False)
@@ -43,8 +45,18 @@ async def stream(
         instrument=False,
     ) as streamed:
         async for _event in streamed:
-            on_text(_text_of(streamed.get()))
+            response = streamed.get()
+            on_text(_text_of(response))
+            if _has_run_away(response.tool_calls, dialogue.most_calls):
+                kept = [part for part in response.parts if part is not response.tool_calls[-1]]
+                return _move(replace(response, parts=kept), price)
         return _move(streamed.get(), price)
+
+
+def _has_run_away(calls: Sequence[ToolCallPart], most: int) -> bool:
+    """A small model may write call after call until its room is spent, which takes minutes on a local server."""
+    written = [(call.tool_name, call.args) for call in calls]
+    return len(written) > max(most, 1) or (len(written) > 1 and bool(written[-1][1]) and written[-1] in written[:-1])
 
 
 def _as_sent(instructions: str, messages: Sequence[Message]) -> Iterator[ModelMessage]:
