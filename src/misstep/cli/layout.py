@@ -36,7 +36,7 @@ def laid_out(console: Console, lines: Iterable[Line], width: int) -> Text:
 
 
 def _wrapped(console: Console, line: Line, width: int) -> Iterator[Text]:
-    start = Text.assemble(" " * line.indent, *([line.label, " " * GAP] if line.label else []))
+    start = Text.assemble(" " * line.indent, line.label or "", " " * GAP if line.label else "")
     hanging = start.cell_len
     room = max(width - hanging, NARROWEST_TEXT)
     pieces = [line.text] if line.text.cell_len <= room else line.text.wrap(console, room, overflow="fold")

@@ -147,7 +147,7 @@ def _typed(visit: Visit) -> Draft:
         **{name: visit.form[name] for name in ("name", "cooldown_minutes") if visit.form.get(name)},
         "filters": [*filters, {}] if "add_filter" in visit.form else filters,
         "match": visit.form.get("match", "all"),
-        "action": {**_under(visit, f"action.{kind}."), "type": kind},
+        "action": {**{name: text for name, text in _under(visit, f"action.{kind}.").items() if text}, "type": kind},
     }
 
 
