@@ -165,7 +165,7 @@ class Llm:
             return reply
 
     async def _send(self, question: _Question, *, enforce: bool) -> "Reply":
-        reply = await self._attempted(
+        reply: Reply = await self._attempted(
             lambda: self._provider.send(
                 self._verbatim_model,
                 instructions=question.instructions,
