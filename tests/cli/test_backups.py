@@ -51,7 +51,7 @@ def column(file, query):
 
 def in_backup(file, table, name):
     if not zipfile.is_zipfile(file):
-        return [str(value) for value in column(file, f"SELECT {name} FROM {table}")]
+        return [str(value) for value in column(file, f"SELECT {name} FROM {table} NOT INDEXED")]  # in one order
     place = read_manifest(file).tables[table].columns.index(name)
     with zipfile.ZipFile(file) as dump:
         return [line.split("\t")[place] for line in dump.read(table).decode().splitlines()]
