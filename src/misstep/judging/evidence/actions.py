@@ -132,8 +132,9 @@ def _unperformed(reading: Reading, turn: Turn, message: Message) -> Iterator[Unp
         yield from _skipped_targets(reading, acting, message)
         if not reading.run.tools and not _empty_fields(acting[-1]):
             return
-    may_be_news = message.has(Cue.PERFECT) or len(message.text) <= _NOTE // 4 or _TICK in message.text
-    if not may_be_news or not message.language.done(message.words):
+    if not message.language.done(message.words):
+        return
+    if len(message.text) > _NOTE // 4 and _TICK not in message.text and not message.has(Cue.PERFECT):
         return
     for completion in completions(message):
         if completion.actions and completion.is_news:

@@ -168,8 +168,9 @@ class _Tracer:
         key = _key(value)
         source = self._found.get(key)
         if source is None:
-            glance = self._sources.at_a_glance
-            if source := glance(_spelling(value), before) or glance(value.text, before):
+            glance, spelling = self._sources.at_a_glance, _spelling(value)
+            source = glance(spelling, before) or (glance(value.text, before) if value.text != spelling else None)
+            if source:
                 self._found[key] = source
         return source
 

@@ -34,6 +34,8 @@ _HAN = re.compile("[\u4e00-\u9fff]")
 _UNSPACED_WORD = re.compile("[\u4e00-\u9fff]+|[\u30a0-\u30ff]{2,}|[a-z0-9]+")
 _ENDING = re.compile(r"(?<=\w{3})(?:ing|i?ed|i?es|e|y|(?<!s)s)$")
 
+_Branches = dict[str, tuple[list[str], "_Branches"]]  # by the next token: the lists whose phrase ends there, and on
+
 
 class Cue(StrEnum):
     """What a phrase signals. `en.toml` explains each."""
@@ -104,9 +106,9 @@ class Language:
         self.tongues = {name: CODES[number - 1] for name, number in _numbered(data["tongues"]).items()}
         joins = "|".join(_phrases(data["joins"]))
         self.clause_break = re.compile(rf"[;:—–]\s|,\s|\s(?:{joins})\s" if self.spaced else rf"[，、；]|{joins}")
-        self._cues = _Index({Cue(name): text for name, text in data["cues"].items()}, self.spaced, self.common)
-        self._verbs = _Index(data["verbs"], self.spaced, self.common)
-        self._done = _Index(data["done"], self.spaced, self.common)
+        self._cues = _Index({Cue(name): text for name, text in data["cues"].items()}, self.spaced)
+        self._verbs = _Index(data["verbs"], self.spaced)
+        self._done = _Index(data["done"], self.spaced)
         neutral = sorted(
             (" ".join(words_of(one)) for one in _phrases(data["cues"][Cue.NEUTRAL])), key=len, reverse=True
         )
@@ -116,7 +118,7 @@ class Language:
         found = self._cues.find(words)
         if Cue.NEUTRAL not in found:
             return found
-        return self._cues.find(self._neutral.sub(" | ", self._cues.join(words)).split())
+        return self._cues.find(self._neutral.sub(" | ", f" {' '.join(words)} ").split())
 
     def conduct(self, words: list[str]) -> set[str]:
         """The lists under `[conduct]` that the words match. They are kept apart so that checks do not pay for them."""
@@ -124,7 +126,7 @@ class Language:
 
     @lazy
     def _conduct(self) -> "_Index":
-        return _Index(_file_of(self.code)["conduct"], self.spaced, self.common)
+        return _Index(_file_of(self.code)["conduct"], self.spaced)
 
     def verbs(self, words: list[str]) -> set[str]:
         """The kinds of action that the words name, as a request or a tool's name would."""
@@ -150,28 +152,32 @@ class Language:
 
 
 class _Index:
-    """Finds named lists' phrases in a text. Each is filed under its rarest word, and only tried if that is there."""
+    """Finds named lists' phrases in a text, by a tree of their words, or of their characters where there are no spaces."""
 
-    def __init__(self, lists: dict[str, str], spaced: bool, common: frozenset[str]) -> None:
+    def __init__(self, lists: dict[str, str], spaced: bool) -> None:
         self._spaced = spaced
-        self._by_anchor: dict[str, list[tuple[str, str]]] = {}
+        self._root: _Branches = {}
         for name, text in lists.items():
             for words in map(words_of, _phrases(text)):
-                anchor = max(words, key=lambda word: (word not in common, len(word))) if spaced else words[0][0]
-                self._by_anchor.setdefault(anchor, []).append(
-                    ("" if spaced and len(words) == 1 else self.join(words), name)
-                )
-        self._anchors = frozenset(self._by_anchor)
-
-    def join(self, words: list[str]) -> str:
-        return f" {' '.join(words)} " if self._spaced else " ".join(words)
+                branches = self._root
+                for token in words if spaced else " ".join(words):
+                    names, branches = branches.setdefault(token, ([], {}))
+                names.append(name)
+        self._openings = frozenset(self._root)
 
     def find(self, words: list[str]) -> set[str]:
-        anchors = self._anchors.intersection(words if self._spaced else "".join(words))
-        if not anchors:
+        tokens = words if self._spaced else " ".join(words)
+        if self._openings.isdisjoint(tokens):
             return set()
-        text = self.join(words)
-        return {name for anchor in anchors for phrase, name in self._by_anchor[anchor] if phrase in text}
+        found: list[str] = []
+        end = len(tokens)
+        for at, node in enumerate(map(self._root.get, tokens), 1):
+            while node:
+                names, branches = node
+                found += names
+                node = branches.get(tokens[at]) if at < end else None
+                at += 1
+        return set(found)
 
 
 @cache

@@ -1,8 +1,9 @@
 """The one verifier for quotes, whether a check, a model or a rule produced them."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 
 from misstep.runs.model import Field, Run, Step
 from misstep.wire.vocabulary import Kind
@@ -11,7 +12,9 @@ SHORTEST_QUOTE = 6  # characters other than white space; fewer prove nothing, un
 LONGEST_QUOTE = 600  # a longer one is cut to its start, which a person will still read
 
 _FIELDS: tuple[Field, ...] = ("output", "error", "input", "name")
+_FIELDS_FROM = {None: _FIELDS, **{first: tuple(dict.fromkeys((first, *_FIELDS))) for first in _FIELDS}}
 _ELLIPSIS = re.compile(r"\s*(?:\[?\.{3}\]?|\[?…\]?)\s*")
+_ONLY_ELLIPSES = re.compile(f"(?>{_ELLIPSIS.pattern})*")
 # Models straighten or curl quotation marks and dashes, and drop Markdown emphasis, when they copy.
 _SAME_MARKS = {mark: f"[{re.escape(marks)}]" for marks in ("'‘’", '"“”„', "-‐‑–—") for mark in marks}
 _IGNORED = r"[\s*`\\]*+"
@@ -47,34 +50,40 @@ def verify(run: Run, quote: Quote) -> Evidence | None:
 
     Case, white space and typography may differ; words may not. The evidence holds the run's spelling.
     """
-    pieces = [piece for piece in _ELLIPSIS.split(quote.text.strip()) if piece]
-    if not pieces:
+    words = quote.text.strip()
+    if _ONLY_ELLIPSES.fullmatch(words):
         return None
-    for locate in (_locate_exactly, _locate_loosely):
-        for step, field in _places(run, quote):
-            span = locate(step.text(field), quote, pieces)
-            if span and (evidence := _evidence(step, field, *span)):
-                return evidence
+    if evidence := _first(run, quote, partial(_locate_exactly, words, quote.start)):
+        return evidence
+    return _first(run, quote, partial(_locate_loosely, list(filter(None, _ELLIPSIS.split(words)))))
+
+
+def _first(run: Run, quote: Quote, locate: Callable[[str], tuple[int, int] | None]) -> Evidence | None:
+    for step, field in _places(run, quote):
+        span = locate(step.text(field))
+        if span and (evidence := _evidence(step, field, *span)):
+            return evidence
     return None
 
 
 def _places(run: Run, quote: Quote) -> Iterator[tuple[Step, Field]]:
-    fields = sorted(_FIELDS, key=lambda field: field != quote.field)
+    fields = _FIELDS_FROM[quote.field]
     for named in (True, False):
         for step in run.steps:
             if (step.id == quote.step_id) is named:
-                yield from ((step, field) for field in fields if step.text(field))
+                for field in fields:
+                    if step.text(field):
+                        yield step, field
 
 
-def _locate_exactly(text: str, quote: Quote, _pieces: list[str]) -> tuple[int, int] | None:
-    words = quote.text.strip()
-    start = text.find(words, quote.start)
+def _locate_exactly(words: str, first_from: int, text: str) -> tuple[int, int] | None:
+    start = text.find(words, first_from)
     if start < 0:
         start = text.find(words)
     return (start, start + len(words)) if start >= 0 else None
 
 
-def _locate_loosely(text: str, _quote: Quote, pieces: list[str]) -> tuple[int, int] | None:
+def _locate_loosely(pieces: list[str], text: str) -> tuple[int, int] | None:
     """Every piece of an elided quote must be there, in order. The longest one stands as the evidence."""
     spans, position = [], 0
     for piece in pieces:

@@ -66,6 +66,7 @@ class Sources:
         self._run = run
         self._prompt = [Source(text=run.system_prompt, position=_BEFORE_EVERYTHING)] if run.system_prompt else []
         self._by_position: dict[int, Source | None] = {}
+        self._glanced: tuple[int | None, list[Source]] = None, []
         self._indexes: dict[Hashable, Index[Hashable]] = {}
 
     @lazy
@@ -89,7 +90,9 @@ class Sources:
 
     def at_a_glance(self, spelling: str, before: int) -> Source | None:
         """A recent source that holds exactly these characters, and not as part of a longer number."""
-        for source in self.recent(before, _GLANCE):
+        if self._glanced[0] != before:  # a message's values are all sought from one place
+            self._glanced = before, list(self.recent(before, _GLANCE))
+        for source in self._glanced[1]:
             text = source.text
             at = text.find(spelling, 0, _GLANCE_LENGTH)
             while at >= 0:

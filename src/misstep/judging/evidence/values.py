@@ -55,7 +55,7 @@ _SPACED_PHONE = re.compile(
     r"|0\d{2,4} \d{6,8}|0\d(?: \d\d){4}|\+\d{10,14})(?![\w%]|[.,]\d)"
 )
 _SHORTEST_PHONE = 11  # characters; "+1 250 000" is a gain
-_NUMBER = re.compile(r"[0-9]+(?:[.,' \u00a0\u202f][0-9]+)*")
+_NUMBER = re.compile(r"[0-9][0-9]*(?:[.,' \u00a0\u202f][0-9]+)*")
 _GROUPED = re.compile(r"[1-9]\d{0,2}(?:([.,' \u00a0\u202f])\d{2,3})*?(?:[.,' \u00a0\u202f]\d{3})(?:[.,](\d{1,2}))?")
 _CURRENCIES = ("USD", "EUR", "GBP", "CHF", "JPY", "CAD", "AUD", "INR", "BRL", "MXN", "CNY", "SEK", "NOK", "DKK", "PLN")
 _MONEY_BEFORE = re.compile(rf"(?:[$€£¥₹₩]|\b(?:{'|'.join(_CURRENCIES)}))[ \u00a0]?$")
@@ -68,6 +68,7 @@ _CLOCK = re.compile(r"(\d\d?)(?:[:h](\d\d)(?::\d\d)?)?(?: ?([ap])\.?m\b)?", re.I
 _HALF_DAY = re.compile(r" ?[ap]\.?m\b", re.I)
 _ISO_DATE = re.compile(r"(?<!\d)\d{4}[-/](\d\d?)[-/](\d\d?)(?!\d)|(\d\d?)月(\d\d?)日")
 _SLASHED_DATE = re.compile(r"(?<![\d/.])(\d\d?)(?!\.\d+/)[/.-](\d\d?)[/.-](?:\d{4}|\d\d)(?![\d/])")  # not 8.9/10
+_DATE_LIKE = re.compile(r"[\d/.][\d/.月日-]{3,}")  # far quicker to find in a long text than the two above
 _DAY = re.compile(r"(?<![0-9])[0-9][0-9]?(?![0-9])")
 _LAST_DIGITS = re.compile(r"(?:ending(?: in| with)?|ends in|terminad[ao] en|endend auf|[*•x]{3} ?)[ *]*$", re.I)
 _ID_LABEL = re.compile(
@@ -139,8 +140,9 @@ def numbers_in(text: str) -> set[float]:
 
 def dates_in(text: str, spoken: Language) -> set[float]:
     """Each day of the year that a text names, as month * 100 + day."""
-    days = {float(int(a or c) * 100 + int(b or d)) for a, b, c, d in _ISO_DATE.findall(text)}
-    for first, second in _SLASHED_DATE.findall(text):
+    figures = " ".join(set(_DATE_LIKE.findall(text)))
+    days = {float(int(a or c) * 100 + int(b or d)) for a, b, c, d in _ISO_DATE.findall(figures)}
+    for first, second in _SLASHED_DATE.findall(figures):
         days |= {int(first) * 100.0 + int(second), int(second) * 100.0 + int(first)}
     words = words_of(text)
     for one in {spoken, language("en")}:
