@@ -21,9 +21,6 @@ from misstep.wire.shapes import InvalidFields
 Input = TypeVar("Input", bound=BaseModel)
 Output = TypeVar("Output")
 
-# Clients add these to every request out of habit. Where they mean nothing, they do no harm.
-_ALWAYS_ACCEPTED = ("agent", "limit", "cursor")
-
 
 class Effect(StrEnum):
     READ = "read"
@@ -126,17 +123,24 @@ class Operation(Generic[Input, Output]):
             raise Forbidden(f"{self.name} takes the {needed} role, and {caller.name} has the {caller.role} role.")
 
     def parse(self, fields: Mapping[str, Any]) -> Input:
-        known = self.input.model_fields
         try:
-            return self.input.model_validate(
-                {name: value for name, value in fields.items() if name in known or name not in _ALWAYS_ACCEPTED}
-            )
+            return self.input.model_validate({name: fields[name] for name in fields if name not in self._ignored})
         except ValidationError as error:
             raise InvalidFields(error) from None
 
     def run(self, call: Call, fields: Mapping[str, Any]) -> Output:
         self.admit(call.caller)
         return self.function(call, self.parse(fields))
+
+    @cached_property
+    def _ignored(self) -> set[str]:
+        """What clients add to every request out of habit, where it means nothing and does no harm.
+
+        On a write, it can: a backfill with a `limit` would grade every run, and a key with an `agent` reach them all.
+        """
+        if self.effect is Effect.READ:
+            return {"agent", "limit", "cursor"} - self.input.model_fields.keys()
+        return set() if self.roles == (Role.ADMIN,) else {"agent"} - self.input.model_fields.keys()
 
 
 AnyOperation = Operation[Any, Any]

@@ -184,7 +184,7 @@ def survey_rules(call: Call, request: SurveyRules) -> trials.Survey:
     return trials.survey(rules.rules, runs, own)
 
 
-@operation("GET /eval/rule-sets/file", Effect.READ, Role.VIEWER)
+@operation("GET /eval/rule-sets/export", Effect.READ, Role.VIEWER)
 def export_rules(call: Call, request: OneRuleSet) -> Download:
     """Download the rules with their bindings, as the file that `misstep test` and `misstep grade --rules` read."""
     agent = _up_to_date(call, request.agent)

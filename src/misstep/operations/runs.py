@@ -3,6 +3,7 @@
 from typing import Literal
 
 from pydantic import Field
+from pydantic.json_schema import SkipJsonSchema
 
 from misstep.accounts.callers import Role
 from misstep.monitor.search import exports
@@ -27,6 +28,9 @@ class Count(Shape):
 
 
 class ExportRuns(RunQuery):
+    # An export has no pages, so the reference does not offer these.
+    limit: SkipJsonSchema[int] = 1
+    cursor: SkipJsonSchema[str | None] = None
     format: Literal["jsonl", "csv"] = Field("jsonl", description="`misstep import` reads `jsonl` back.")
 
 

@@ -61,7 +61,7 @@ class OneTarget(OneAgent):
 
 @operation("POST /eval/test-runs", Effect.WRITE, Role.EDITOR)
 def start_test_run(call: Call, request: StartTestRun) -> TestRunSummary:
-    """Put a suite's cases to the agent in the background. Poll `get_test_run` until it is no longer running."""
+    """Put a suite's cases to the agent in the background. Read the test run until it is no longer running."""
     with call.write() as tx:
         suite = reach_suite(call, tx, request.suite_id, request.suite_version)
         return starting.start_test_run(tx, suite, request, by=call.caller.name)

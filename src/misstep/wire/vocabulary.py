@@ -1,5 +1,6 @@
 """The closed sets of words that the SDK, the API and the store share."""
 
+import re
 from enum import StrEnum
 
 
@@ -38,6 +39,23 @@ class Outcome(StrEnum):
     MINOR_FAILURE = "minor_failure"
     FAILURE = "failure"
     CRITICAL_FAILURE = "critical_failure"
+
+    @classmethod
+    def named(cls, text: str) -> "Outcome | None":
+        """By any usual spelling, such as "Failed" or "minor-failure"."""
+        return _OUTCOME_SPELLINGS.get(re.sub(r"[\s_.-]", "", text.lower()))
+
+    @classmethod
+    def _missing_(cls, value: object) -> "Outcome | None":
+        return cls.named(value) if isinstance(value, str) else None
+
+
+_OUTCOME_SPELLINGS = {
+    **{outcome.replace("_", ""): outcome for outcome in Outcome},
+    **dict.fromkeys(("succeeded", "successful", "ok", "pass", "passed", "true"), Outcome.SUCCESS),
+    **dict.fromkeys(("completed", "complete", "done", "resolved"), Outcome.SUCCESS),
+    **dict.fromkeys(("failed", "fail", "error", "false"), Outcome.FAILURE),
+}
 
 
 class Traffic(StrEnum):

@@ -45,7 +45,12 @@ def test_a_session_id_may_hold_slashes(server):
     assert server.post("/sessions/web%2F42/outcome", agent="a", outcome="failure")["session_id"] == "web/42"
 
 
-@pytest.mark.sqlite_only
+def test_an_outcome_may_be_spelt_as_in_a_file(server):
+    (run_id,) = server.post("/runs", agent="a", runs=[refund_line("1", fails=False)])["ids"]
+    for said, meant in {"Failed": "failure", "OK": "success", "Minor failure": "minor_failure"}.items():
+        assert server.post(f"/runs/{run_id}/outcome", outcome=said)["outcome"] == meant
+
+
 def test_a_session_id_may_look_like_a_route_if_it_is_percent_encoded(server):
     ids = ["a/runs", "a/report.pdf", "50%2F50", "two\nlines", "zoë"]
     server.post("/runs", agent="a", runs=[refund_line(one, fails=False, session_id=one) for one in ids])
@@ -67,6 +72,8 @@ def test_each_mistake_gets_a_problem_document_with_its_cause(server):
         ("GET", "/runs/nope%00", b"", 404, "There is no run"),
         ("GET", f"/eval/judges/{10**30}", b"", 400, '"id"'),
         ("GET", "/eval/summary?agent=nobody", b"", 404, "no agent named"),
+        ("POST", "/keys", b'{"role": "editor", "agent": "support"}', 400, '"agent": there is no such field'),
+        ("POST", "/eval/backfills", b'{"agent": "support", "limit": 5}', 400, '"limit": there is no such field'),
         ("GET", "/nowhere", b"", 404, "/openapi.json"),
         ("PUT", "/runs", b"", 405, "POST"),
     ]:
@@ -81,7 +88,11 @@ def test_openapi_describes_every_operation_with_whole_references(server):
     described = {one["operationId"]: one for path in document["paths"].values() for one in path.values()}
     assert {operation.name for operation in OPERATIONS} <= set(described)
     assert len(described) == len(OPERATIONS) + 2 and all(one["summary"] for one in described.values())
-    assert set(re.findall(r'"#/components/schemas/([^"]+)"', response.text)) <= set(document["components"]["schemas"])
+    shapes = document["components"]["schemas"]
+    assert set(re.findall(r'"#/components/schemas/([^"]+)"', response.text)) == set(shapes)
+    assert [name for name in shapes if not name.isalpha()] == [], "give each a name in shape_names.py"
+    assert "default" not in json.dumps(described["edit_judge"]["requestBody"])
+    assert '"null"' not in json.dumps([one.get("parameters") for one in described.values()])
 
 
 @pytest.mark.parametrize(

@@ -137,7 +137,8 @@ def test_every_captured_setup_is_recovered_by_a_real_server(settings, shared):
 
 @pytest.mark.sqlite_only
 @pytest.mark.parametrize(
-    ("path", "advice"), [("/v1/metrics", "OTEL_METRICS_EXPORTER=none"), ("/v1/traces/v1/traces", "with no path")]
+    ("path", "advice"),
+    [("/v1/metrics", "OTEL_METRICS_EXPORTER=none"), ("/v1/traces/v1/traces", "with no path"), ("/", "to /v1/traces")],
 )
 def test_an_exporter_that_sends_to_the_wrong_path_is_told_what_to_change(server, path, advice):
     response = server.client.post(path, content=BODY, headers={"content-type": PROTOBUF})

@@ -56,7 +56,8 @@ class Desk:
     def _answer(self, arrival: Arrival, name: str, arguments: Mapping[str, Any]) -> dict[str, Any]:
         tool = self._tool(name)
         # Some models fill every argument that they do not mean with null.
-        given = {name: value for name, value in parse_json(as_json(arguments)).items() if value is not None}
+        meant = {name: value for name, value in parse_json(as_json(arguments)).items() if value is not None}
+        given = tool.as_fields(meant)
         action, more, carried = (given.pop(name, None) for name in ("action", "more", "client_id"))
         operation = tool.choose(action, given)
         operation.admit(self.call.caller)

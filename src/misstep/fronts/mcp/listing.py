@@ -47,7 +47,7 @@ def _in_one_line(operation: AnyOperation) -> str:
 
 def _signature(tool: Tool, action: str) -> str:
     """A flat schema cannot say which action needs what, so the description does."""
-    needed = tool.required_by(tool.actions[action])
+    needed = tool.arguments(tool.required_by(tool.actions[action]))
     return f"{action}({', '.join(needed)})" if needed else action
 
 
@@ -64,7 +64,8 @@ def _input_schema(tool: Tool, actions: Actions) -> Schema:
     required = [name for name in properties if all(name in tool.required_by(one) for one in actions.values())]
     if tool.default_action not in actions:
         required.insert(0, "action")
-    return {"type": "object", "properties": properties, **({"required": required} if required else {})}
+    named = dict(zip(tool.arguments(properties), properties.values(), strict=True))
+    return {"type": "object", "properties": named, **({"required": tool.arguments(required)} if required else {})}
 
 
 def _property(tool: Tool, name: str, takers: Actions) -> Schema:

@@ -1,7 +1,8 @@
 """A tool is one operation, or several that an `action` argument chooses between."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 from misstep.accounts.callers import Caller
 from misstep.operations.operation import AnyOperation, Effect, Operation
@@ -22,6 +23,7 @@ class Tool:
     actions: Mapping[str, AnyOperation]  # the first is the default
     hidden: Collection[str]  # fields that a model has no use for
     required: Collection[str]  # besides those that the operation requires
+    renamed: Mapping[str, str]  # by field, its argument: a tool has no path to say what an `id` is of
     quotes_runs: bool
 
     @property
@@ -40,6 +42,13 @@ class Tool:
         wanted = (name for name in self.fields_of(operation) if fields[name].is_required() or name in self.required)
         return [name for name in wanted if name != "agent"]
 
+    def arguments(self, fields: Iterable[str]) -> list[str]:
+        return [self.renamed.get(name, name) for name in fields]
+
+    def as_fields(self, arguments: Mapping[str, Any]) -> dict[str, Any]:
+        fields = {argument: name for name, argument in self.renamed.items()}
+        return {fields.get(argument, argument): value for argument, value in arguments.items()}
+
     def choose(self, action: object, given: Collection[str]) -> AnyOperation:
         """With no action named: the default, unless the arguments fit only another one that changes nothing."""
         if action is None:
@@ -57,9 +66,10 @@ class Tool:
         action = next(action for action, one in self.actions.items() if one is operation)
         subject = f'The action "{action}"' if len(self.actions) > 1 else self.name
         if stray := [name for name in given if name not in fields and name != "agent"]:
-            return f'{subject} has no argument "{shorten(stray[0], 40)}". It takes: {", ".join(fields) or "none"}.'
+            taken = ", ".join(self.arguments(fields)) or "none"
+            return f'{subject} has no argument "{shorten(stray[0], 40)}". It takes: {taken}.'
         if missing := [name for name in self.required_by(operation) if name not in given]:
-            return f"{subject} needs {' and '.join(missing)}."
+            return f"{subject} needs {' and '.join(self.arguments(missing))}."
         return None
 
 
@@ -69,7 +79,10 @@ def tool(
     *,
     hide: Collection[str] = (),
     require: Collection[str] = (),
+    rename: Mapping[str, str] = {},
     quotes_runs: bool = True,
 ) -> Tool:
     actions = {name: does} if isinstance(does, Operation) else does
-    return Tool(name=PREFIX + name, actions=actions, hidden=hide, required=require, quotes_runs=quotes_runs)
+    return Tool(
+        name=PREFIX + name, actions=actions, hidden=hide, required=require, renamed=rename, quotes_runs=quotes_runs
+    )

@@ -62,7 +62,7 @@ _TOOLS = [
     ),
     tool("judge_define", {"create": judges.create_judge, "dry_run": judges.dry_run_judge, "edit": judges.edit_judge}),
     tool("judge_delete", judges.delete_judge, quotes_runs=False),
-    tool("judge_trace", grading.grade_run),
+    tool("judge_trace", grading.grade_run, rename={"id": "run_id"}),
     tool(
         "backfill",
         {"start": grading.start_backfill, "list": grading.list_backfills, "cancel": grading.cancel_backfill},
@@ -111,7 +111,7 @@ _TOOLS = [
             "unmute": incidents.unmute_incident,
         },
     ),
-    tool("segment", incidents.segment_behavior),
+    tool("segment", incidents.segment_behavior, rename={"id": "behavior"}),
     tool("dimensions", incidents.list_dimensions),
     tool("propose_fix", fixes.propose_fix),
     tool("fixes", {"list": fixes.list_fixes, "get": fixes.get_fix, "proof": fixes.get_fix_proof}),

@@ -1,5 +1,6 @@
 """The OpenAPI document, derived from the operations."""
 
+import json
 import re
 from importlib.metadata import version
 from typing import Any
@@ -9,6 +10,7 @@ from pydantic.json_schema import JsonSchemaMode, models_json_schema
 
 from misstep.fronts.registry import GROUPS, OPERATIONS, declared_in
 from misstep.fronts.responses import PROBLEM_TYPE
+from misstep.fronts.rest.shape_names import PublicSchema
 from misstep.operations.operation import Download, Operation
 from misstep.operations.spans import send_spans
 from misstep.runs.otlp.protocol import Encoding, Signal
@@ -18,6 +20,8 @@ QUERY_METHODS = ("GET", "DELETE")  # these take their input in the query; the ot
 
 Schema = dict[str, Any]
 
+_SHAPES = "#/components/schemas/"
+
 
 class Problem(BaseModel):
     """RFC 9457."""
@@ -26,17 +30,20 @@ class Problem(BaseModel):
     title: str
     status: int
     detail: str = Field(description="What is wrong, where, and what to do.")
+    fields: dict[str, str] = Field({}, description="Where input was refused, the cause for each field.")
 
 
 def openapi_document() -> Schema:
     shapes: list[tuple[type[BaseModel], JsonSchemaMode]] = [(Problem, "serialization")]
     shapes += [(one.input, "validation") for one in OPERATIONS]
     shapes += [(one.output, "serialization") for one in OPERATIONS if one.output is not Download]
-    references, top = models_json_schema(list(dict.fromkeys(shapes)), ref_template="#/components/schemas/{model}")
+    references, top = models_json_schema(
+        list(dict.fromkeys(shapes)), ref_template=_SHAPES + "{model}", schema_generator=PublicSchema
+    )
     paths: dict[str, Schema] = {f"/v1/{signal}": {"post": _otlp(signal)} for signal in Signal}
     for group, module in GROUPS.items():
         for one in declared_in(module):
-            fields = top["$defs"][references[one.input, "validation"]["$ref"].rpartition("/")[2]]
+            fields = top["$defs"][references[one.input, "validation"]["$ref"].removeprefix(_SHAPES)]
             responses = _responses(references.get((one.output, "serialization")), references[Problem, "serialization"])
             described = {**_heading(one), "tags": [group], **_input(one, fields), "responses": responses}
             paths.setdefault(API_ROOT + one.path, {})[one.method.lower()] = described
@@ -46,8 +53,22 @@ def openapi_document() -> Schema:
         "tags": [{"name": group} for group in GROUPS],
         "paths": paths,
         "security": [{"key": []}, {}],
-        "components": {"schemas": top["$defs"], "securitySchemes": {"key": {"type": "http", "scheme": "bearer"}}},
+        "components": {
+            "schemas": _shapes_named_by(paths, top["$defs"]),
+            "securitySchemes": {"key": {"type": "http", "scheme": "bearer"}},
+        },
     }
+
+
+def _shapes_named_by(paths: Schema, shapes: dict[str, Schema]) -> dict[str, Schema]:
+    """Without the operations' own inputs, whose fields the paths spell out."""
+    found: dict[str, Schema] = {}
+    unread = [paths]
+    while unread:
+        for name in set(re.findall(rf'"{_SHAPES}([^"]+)"', json.dumps(unread.pop()))) - found.keys():
+            found[name] = shapes[name] | {"title": name}
+            unread.append(found[name])
+    return dict(sorted(found.items()))
 
 
 def _heading(operation: Operation[Any, Any]) -> Schema:
@@ -64,13 +85,13 @@ def _heading(operation: Operation[Any, Any]) -> Schema:
 def _input(operation: Operation[Any, Any], fields: Schema) -> Schema:
     in_path, required = re.findall(r"{(\w+)}", operation.path), fields.get("required", [])
     properties: Schema = fields.get("properties", {})
-    in_body = (
-        {}
-        if operation.method in QUERY_METHODS
-        else {name: properties[name] for name in properties if name not in in_path}
-    )
+    if operation.method == "PATCH":  # what is left out stays, so a client that sent the defaults would reset it
+        properties = {name: _without(schema, "default") for name, schema in properties.items()}
+    has_body = operation.method not in QUERY_METHODS
+    in_body = {name: schema for name, schema in properties.items() if has_body and name not in in_path}
     parameters = [
-        {"name": name, "in": "path" if name in in_path else "query", "required": name in required, "schema": schema}
+        {"name": name, "in": "path" if name in in_path else "query", "required": name in required}
+        | {"schema": _never_null(schema)}
         for name, schema in properties.items()
         if name not in in_body
     ]
@@ -81,6 +102,20 @@ def _input(operation: Operation[Any, Any], fields: Schema) -> Schema:
         "parameters": parameters,
         "requestBody": {"required": bool(body["required"]), "content": {"application/json": {"schema": body}}},
     }
+
+
+def _never_null(schema: Schema) -> Schema:
+    """An address has no way to say null."""
+    if schema.get("default") is None:
+        schema = _without(schema, "default")
+    choices = [one for one in schema.get("anyOf", []) if one.get("type") != "null"]
+    if not choices:
+        return schema
+    return _without(schema, "anyOf") | (choices[0] if len(choices) == 1 else {"anyOf": choices})
+
+
+def _without(schema: Schema, keyword: str) -> Schema:
+    return {name: value for name, value in schema.items() if name != keyword}
 
 
 def _responses(output: Schema | None, problem: Schema) -> Schema:

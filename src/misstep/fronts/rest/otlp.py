@@ -25,12 +25,18 @@ def otlp_routes(installation: Installation, bodies: Bodies) -> list[BaseRoute]:
     exports = [
         Route(f"/v1/{signal}", partial(_export, installation, bodies, signal), methods=["POST"]) for signal in Signal
     ]
-    return [*exports, Route("/v1/{rest:path}", _misdirected, methods=["POST"])]
+    return [*exports, *(Route(path, _misdirected, methods=["POST"]) for path in ("/", "/v1/{rest:path}"))]
 
 
 def _misdirected(request: Request) -> Response:
     """An exporter logs the answer, which is all that its owner has to go by."""
-    if request.path_params["rest"] == "metrics":
+    rest = request.path_params.get("rest")
+    if rest is None:
+        message = (
+            "Send traces to /v1/traces, logs to /v1/logs, runs to /api/v1/runs and MCP to /mcp. "
+            "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT, and an exporter's own `endpoint`, take the path too."
+        )
+    elif rest == "metrics":
         message = "Misstep takes traces and logs, and no metrics. Set OTEL_METRICS_EXPORTER=none."
     else:
         message = (

@@ -42,7 +42,7 @@ def either(choices: list[Schema]) -> Schema:
     first = choices[0]
     if all(one == first for one in choices):
         return first
-    if any(one.get("type") != first.get("type") for one in choices):
+    if any(one.get(key) != first.get(key) for one in choices for key in ("type", "properties", "items")):
         return {"anyOf": [one for place, one in enumerate(choices) if one not in choices[:place]]}
     shared = {key: value for key, value in first.items() if all(one.get(key) == value for one in choices)}
     if all("enum" in one for one in choices):
