@@ -1,6 +1,6 @@
 """A Pydantic AI agent that reports to Misstep through the stock OpenTelemetry exporter.
 
-    pip install opentelemetry-sdk opentelemetry-exporter-otlp-proto-http
+    pip install "pydantic-ai-slim[openai]" opentelemetry-exporter-otlp-proto-http
     OPENAI_API_KEY=... python examples/pydantic_ai_agent.py
 
 The exporter sends to localhost:4318, where `misstep serve` listens, or to OTEL_EXPORTER_OTLP_ENDPOINT.
@@ -27,4 +27,4 @@ def issue_refund(order_id: str) -> str:
     raise ToolFailed("payment gateway timeout")
 
 
-print(agent.run_sync("Please refund order A-1001.").output)
+print(agent.run_sync("Please refund order A-1001.", conversation_id="chat-42").output)
