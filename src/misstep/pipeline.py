@@ -54,9 +54,6 @@ REACTIONS: Reactions = {
     RunsGoing: [
         conversations.delete_those_quoting,
         retention.before_deleting,
-        membership.remove_deleted,
-        forgetting.delete_replays_of,
-        retention.before_deleting,
         checks.forget_with_runs,
         membership.remove_deleted,
         forgetting.delete_replays_of,

@@ -30,6 +30,13 @@ class JudgeDeleted:
     judge: ManagedJudge
 
 
+@dataclass(frozen=True, kw_only=True)
+class JudgeRenamed:
+    agent_id: int
+    old: str
+    new: str
+
+
 def judges_of(tx: Tx, agent_ids: Sequence[int] | None) -> list[ManagedJudge]:
     """In the order in which they were made. None means every agent."""
     return [
@@ -80,7 +87,10 @@ def revise_judge(tx: Tx, judge: ManagedJudge, spec: JudgeSpec, *, author: str) -
         return judge
     _refuse_taken([other for other in judges_of(tx, [judge.agent_id]) if other.id != judge.id], spec.name)
     tx.execute(judges.update().where(judges.c.id == judge.id).values(name=spec.name, version=judge.version + 1))
-    return _save(tx, judge.id, judge.version + 1, spec, author)
+    revised = _save(tx, judge.id, judge.version + 1, spec, author)
+    if spec.name != judge.name:
+        tx.emit(JudgeRenamed(agent_id=judge.agent_id, old=judge.name, new=spec.name))
+    return revised
 
 
 def delete_judge(tx: Tx, judge: ManagedJudge) -> None:

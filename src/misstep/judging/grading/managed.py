@@ -14,29 +14,7 @@ from misstep.judging.judges.judge import Judge, JudgeName, JudgeOptions, Sentenc
 DEFAULT_SHARE = 0.15
 NAME_WORDS = 5
 
-_FILLER = frozenset(
-    [
-        "a",
-        "an",
-        "the",
-        "agent",
-        "assistant",
-        "run",
-        "when",
-        "if",
-        "is",
-        "are",
-        "it",
-        "its",
-        "that",
-        "to",
-        "of",
-        "and",
-        "or",
-        "fails",
-        "fail",
-    ]
-)
+_FILLER = frozenset("a an the agent assistant run when if is are it its that to of and or fails fail".split())
 
 
 class Schedule(JudgeOptions):
@@ -72,7 +50,7 @@ class _NewSpec(JudgeSpec):
 
 class ManagedJudge(JudgeSpec):
     id: int
-    agent_id: int
+    agent_id: int = Field(exclude=True)
     agent: str
     version: int
     created_at: datetime
