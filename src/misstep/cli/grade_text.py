@@ -1,9 +1,9 @@
 """Results for people: each failing run with its quotes in context, then the summary.
 
-Run text only ever goes into `Text` objects, through `printable`, so it is never read as markup or as an escape code.
+Run text only ever goes into spans, through `printable`, so it is never read as markup or as an escape code.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import PurePath
 
 from rich.console import Console, RenderableType
@@ -13,7 +13,7 @@ from misstep.cli.console import ResultConsole
 from misstep.cli.grade import Show
 from misstep.cli.grade_logs import Afterwards, is_false_claim, log_heading
 from misstep.cli.grade_summary import RESULT_STYLES, summary_view
-from misstep.cli.layout import Line, indented, labelled, laid_out
+from misstep.cli.layout import Line, Span, indented, labelled, laid_out
 from misstep.cli.terminal import printable
 from misstep.judging.diagnostics.report import Band, Finding, Report
 from misstep.judging.evidence.quotes import Evidence
@@ -37,7 +37,7 @@ _SHOWN = {
 }
 _MARKS = {Result.FAIL: "✗", Result.ERROR: "!", Result.UNCERTAIN: "?", Result.PASS: "✓"}
 _BAND_STYLES = {Band.GREEN: "green", Band.YELLOW: "yellow", Band.ORANGE: "dark_orange", Band.RED: "red"}
-_BLANK = Line(Text())
+_BLANK = Line()
 _SPEAKERS = {Kind.USER: "user", Kind.LLM: "agent", Kind.RESPONSE: "agent"}
 
 
@@ -45,6 +45,7 @@ class TextOutput:
     def __init__(self, show: Show, console: Console | None = None) -> None:
         self._shown = _SHOWN[show]
         self._console = console or ResultConsole()
+        self._width = min(self._console.width, WIDEST)
         self._afterwards = Afterwards()
 
     def add(self, graded: GradedRun) -> None:
@@ -78,11 +79,11 @@ class TextOutput:
             self._print(summary_view(grader, self._console.width))
 
     def _print_lines(self, lines: list[Line]) -> None:
-        self._console.print(laid_out(self._console, lines, min(self._console.width, WIDEST)), soft_wrap=True)
+        self._console.print(laid_out(lines, self._width), soft_wrap=True)
 
     def _print(self, view: RenderableType) -> None:
         """Rich pads table cells with spaces, which would clutter logs and wrap when a window is narrowed."""
-        options = self._console.options.update_width(min(self._console.width, WIDEST))
+        options = self._console.options.update_width(self._width)
         lines = []
         for segments in self._console.render_lines(view, options, pad=False):
             lines.append(Text.assemble(*((segment.text, segment.style or "") for segment in segments)))
@@ -97,26 +98,26 @@ def _run_view(
     results = {verdict.result for verdict in verdicts} | ({Result.FAIL} if broken else set())
     results |= {Result.FAIL if finding.reliable else Result.UNCERTAIN for finding in findings}
     worst = next(result for result in _MARKS if result in results)
-    title = Text.assemble(
+    title = [
         (f"{_MARKS[worst]} ", f"bold {RESULT_STYLES[worst]}"),
         (printable(shorten(graded.run_id, LONGEST_LINE)), "bold"),
         (f"  {printable(str(run.origin))}" if run.origin and run.id else "", "dim"),
-    )
+    ]
     body = [_exchange(run), *(_verdict_view(run, verdict) for verdict in verdicts)]
     body += (_rule_view(run, result) for result in broken)
     if report := graded.report:
         if report.findings:
-            title.append(f"  health {report.health_score}", _BAND_STYLES[report.band])
+            title.append((f"  health {report.health_score}", _BAND_STYLES[report.band]))
         body += (_finding_view(report, finding) for finding in findings)
     return [Line(title), *indented(line for part in body for line in part), _BLANK]
 
 
 def _exchange(run: Run, *, with_answer: bool = True) -> list[Line]:
     said = {"Asked": run.request, "Answered": run.response if with_answer else None}
-    rows = [(label, Text(printable(shorten(text, LONGEST_LINE)))) for label, text in said.items() if text]
+    rows = [(label, _plain(shorten(text, LONGEST_LINE))) for label, text in said.items() if text]
     if run.outcome:
         style = "green" if run.outcome is Outcome.SUCCESS else "red"
-        rows.append(("Reported", Text(run.outcome.replace("_", " "), style)))
+        rows.append(("Reported", [(run.outcome.replace("_", " "), style)]))
     return labelled(rows)
 
 
@@ -126,7 +127,7 @@ def _verdict_view(run: Run, verdict: Verdict) -> list[Line]:
         facts.append(f"score {verdict.score:g}")
     if verdict.confidence is not None:
         facts.append(f"confidence {verdict.confidence:.0%}")
-    heading = Text.assemble(
+    heading = (
         (printable(verdict.judge), f"bold {RESULT_STYLES[verdict.result]}"),
         ("  " + printable(" · ".join(filter(None, facts))), "dim"),
     )
@@ -134,7 +135,7 @@ def _verdict_view(run: Run, verdict: Verdict) -> list[Line]:
 
 
 def _rule_view(run: Run, result: RuleResult) -> list[Line]:
-    heading = Text.assemble(
+    heading = (
         ("Broken rule", "bold red"),
         (f"  by {result.engine}  ", "dim"),
         (printable(shorten(result.rule.text, LONGEST_LINE * 2)), "italic"),
@@ -143,23 +144,25 @@ def _rule_view(run: Run, result: RuleResult) -> list[Line]:
 
 
 def _finding_view(report: Report, finding: Finding) -> list[Line]:
-    heading = Text.assemble(
+    heading = (
         (finding.pattern.value, "bold red" if finding.reliable else "bold yellow"),
         (f"  {finding.severity} · by {finding.engine} · confidence {finding.confidence:.0%}", "dim"),
     )
-    lines = [Text(printable(line)) for line in finding.evidence]
-    advice = [
-        Text.assemble(("Try: ", "cyan"), printable(one.action)) for one in report.recommendations_for(finding)[:1]
-    ]
-    return [_BLANK, *map(Line, [heading, *lines, *advice])]
+    lines = list(map(_plain, finding.evidence))
+    advice = [[("Try: ", "cyan"), *_plain(one.action)] for one in report.recommendations_for(finding)[:1]]
+    return [_BLANK, Line(heading), *map(Line, lines), *map(Line, advice)]
 
 
-def _proof_view(run: Run, heading: Text, why: str, proofs: Iterable[Evidence]) -> list[Line]:
+def _proof_view(run: Run, heading: Sequence[Span], why: str, proofs: Iterable[Evidence]) -> list[Line]:
     quotes = []
     for evidence in proofs:
         number, step = next(found for found in enumerate(run.steps, 1) if found[1].id == evidence.step_id)
         quotes.append((f"{_place(run, number, evidence)} {_source(step, evidence)}", _in_context(step, evidence)))
-    return [_BLANK, Line(heading), Line(Text(printable(why))), *indented(labelled(quotes))]
+    return [_BLANK, Line(heading), Line(_plain(why)), *indented(labelled(quotes))]
+
+
+def _plain(text: str) -> Sequence[Span]:
+    return [(printable(text), "")]
 
 
 def _place(run: Run, step_number: int, evidence: Evidence) -> str:
@@ -178,7 +181,7 @@ def _source(step: Step, evidence: Evidence) -> str:
     return f"{name} {'call' if evidence.field in ('input', 'name') else 'result'}"
 
 
-def _in_context(step: Step, evidence: Evidence) -> Text:
+def _in_context(step: Step, evidence: Evidence) -> Sequence[Span]:
     """The marks around the quote keep it visible where there is no colour."""
     text = step.text(evidence.field)
     before, after = text[max(evidence.start - CONTEXT, 0) : evidence.start], text[evidence.end : evidence.end + CONTEXT]
@@ -186,7 +189,7 @@ def _in_context(step: Step, evidence: Evidence) -> Text:
         before = "…" + before.split(" ", 1)[-1]
     if evidence.end + CONTEXT < len(text):
         after = after.rsplit(" ", 1)[0] + "…"
-    return Text.assemble(
+    return (
         (printable(before).lstrip(), "dim"),
         (f"«{printable(evidence.quote)}»", "bold yellow"),
         (printable(after).rstrip(), "dim"),

@@ -1,5 +1,7 @@
 """Running `misstep grade`: files in, results on stdout, problems on stderr, and an exit code."""
 
+import atexit
+import gc
 import sys
 from collections.abc import Iterator
 from contextlib import closing, nullcontext
@@ -60,6 +62,7 @@ class Output(Protocol):
 
 
 def run_job(job: Job) -> int:
+    atexit.register(gc.freeze)  # or the interpreter searches every object for garbage as it exits
     since = None if job.since is None else parse_since(job.since, system_clock())
     own = [judge for path in job.judge_files for judge in load_judges(path)]
     judges = pick_judges([*STARTER_JUDGES, *own], job.judge_names)

@@ -1,46 +1,66 @@
-"""Indented paragraphs and labelled rows. Rich's tables draw the same, but cost half as much again as the grading."""
+"""Indented paragraphs and labelled rows. Rich's tables and its wrapping draw the same, at half the cost of grading."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from rich.console import Console
-from rich.text import Text
+from rich.cells import cell_len, set_cell_size
+from rich.segment import Segment, Segments
+from rich.style import Style
 
 GAP = 2  # columns between a label and its text, and of one indent
 NARROWEST_TEXT = 20
 
+Span = tuple[str, str]  # text on one line, and its style
 
-@dataclass(frozen=True)
+
+@dataclass(slots=True)
 class Line:
     """A paragraph. With a label, its later lines hang under its first."""
 
-    text: Text
+    spans: Sequence[Span] = ()
     indent: int = 0
-    label: Text | None = None
+    label: str = ""
 
 
 def indented(lines: Iterable[Line]) -> list[Line]:
-    return [Line(line.text, line.indent + GAP, line.label) for line in lines]
+    return [Line(line.spans, line.indent + GAP, line.label) for line in lines]
 
 
-def labelled(rows: Sequence[tuple[str, Text]]) -> list[Line]:
-    labels = [Text(label, "cyan") for label, _ in rows]
-    width = max((label.cell_len for label in labels), default=0)
-    for label in labels:
-        label.pad_right(width - label.cell_len)
-    return [Line(text, label=label) for label, (_, text) in zip(labels, rows, strict=True)]
+def labelled(rows: Sequence[tuple[str, Sequence[Span]]]) -> list[Line]:
+    width = max((cell_len(label) for label, _ in rows), default=0)
+    return [Line(spans, label=set_cell_size(label, width)) for label, spans in rows]
 
 
-def laid_out(console: Console, lines: Iterable[Line], width: int) -> Text:
-    return Text("\n").join(piece for line in lines for piece in _wrapped(console, line, width))
+def laid_out(lines: Iterable[Line], width: int) -> Segments:
+    spans = (span for line in lines for span in _wrapped(line, width))
+    return Segments([Segment(text, Style.parse(style) if style else None) for text, style in spans if text])
 
 
-def _wrapped(console: Console, line: Line, width: int) -> Iterator[Text]:
-    start = Text.assemble(" " * line.indent, line.label or "", " " * GAP if line.label else "")
-    hanging = start.cell_len
-    room = max(width - hanging, NARROWEST_TEXT)
-    pieces = [line.text] if line.text.cell_len <= room else line.text.wrap(console, room, overflow="fold")
-    for number, piece in enumerate(pieces):
-        whole = Text.assemble(" " * hanging if number else start, piece)
-        whole.rstrip()
-        yield whole
+def _wrapped(line: Line, width: int) -> Iterator[Span]:
+    hanging = line.indent + (cell_len(line.label) + GAP if line.label else 0)
+    plain = "".join([text for text, _ in line.spans])
+    for start, end in _rows(plain, max(width - hanging, NARROWEST_TEXT)):
+        if line.label and not start:
+            yield from ((" " * line.indent, ""), (line.label, "cyan"), (" " * GAP, ""))
+        else:
+            yield " " * hanging if end else "", ""
+        for text, style in line.spans:
+            yield text[max(start, 0) : max(end, 0)], style
+            start, end = start - len(text), end - len(text)
+        yield "\n", ""
+
+
+def _rows(text: str, room: int) -> Iterator[tuple[int, int]]:
+    """Where each row starts and ends: at a space, or inside a word that is longer than a row."""
+    start, end = 0, len(text.rstrip())
+    while (fits := start + _fitting(text[start : start + room], room)) < end:
+        space = text.rfind(" ", start + 1, fits + 1)
+        cut = fits if space < 0 else space
+        yield start, start + len(text[start:cut].rstrip())
+        start = cut + 1 if text.startswith(" ", cut) else cut
+    yield start, end
+
+
+def _fitting(text: str, room: int) -> int:
+    """How many of the characters fit. Some take two columns."""
+    return len(text) if cell_len(text) <= room else len(set_cell_size(text, room).removesuffix(" "))

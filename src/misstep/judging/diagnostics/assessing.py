@@ -8,7 +8,6 @@ from misstep.judging.diagnostics.conversation import Conversation
 from misstep.judging.diagnostics.phrasing import phrase
 from misstep.judging.diagnostics.report import Assessed, Assessment, Pattern
 from misstep.judging.diagnostics.signs import ModelReading
-from misstep.runs.gaps import gaps_in_events
 from misstep.wire.vocabulary import Engine, Result
 
 _TOOL_JUDGES = ("missing_required_tool", "retry_storm", "tool_error_cascade")
@@ -64,7 +63,7 @@ def _unseen_of_tools(conversation: Conversation, decided: Counter[str]) -> Itera
     reading = conversation.reading
     if reading.calls and reading.run.tools is None:
         yield _note("no_tools")
-    if reading.calls and (gaps_in_events(reading.run) or not any(turn.request for turn in reading.turns)):
+    if reading.calls and (reading.gaps or not any(turn.request for turn in reading.turns)):
         yield _note("gaps")
     yield from filter(None, (_undecided(conversation, judge, decided) for judge in _TOOL_JUDGES))
 

@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import lru_cache
-from itertools import groupby, islice, permutations
+from itertools import chain, groupby, islice, permutations
+from operator import attrgetter
 
 from misstep.judging.evidence.arithmetic import Operands, Target, aggregates, follows, is_plain_sum
 from misstep.judging.evidence.language import Cue, Language, words_of
@@ -55,7 +56,7 @@ class Basis(StrEnum):
     NONE = "none"
 
 
-@dataclass(kw_only=True, slots=True)
+@dataclass(slots=True)  # made for every value of every run, and quicker without keywords
 class Claim:
     value: Value
     message: Message
@@ -100,9 +101,7 @@ def is_approximate(claim: Claim) -> bool:
 
 
 def _by_message(reading: Reading) -> dict[Message, list[Claim]]:
-    return {
-        message: list(claims) for message, claims in groupby(reading.derived(value_claims), lambda one: one.message)
-    }
+    return {message: list(claims) for message, claims in groupby(reading.derived(value_claims), attrgetter("message"))}
 
 
 def _is_unsupported(claim: Claim) -> bool:
@@ -131,13 +130,13 @@ class _Tracer:
     def trace(self, message: Message, turn: Turn) -> list[Claim]:
         claims, missing = [], []
         for value in message.values:
-            claim = Claim(value=value, message=message, turn=turn, basis=Basis.UNSETTLED)
-            claims.append(claim)
-            if value.sort is not Sort.NUMBER or not _is_unremarkable(claim):
-                claim.source = self._glance(value, message.position)
-                claim.basis = Basis.SOURCE if claim.source else Basis.NONE
-                if claim.source is None:
-                    missing.append(claim)
+            if value.sort is Sort.NUMBER and _is_unremarkable(value, message):
+                claims.append(Claim(value, message, turn, Basis.UNSETTLED))
+            elif source := self._glance(value, message.position):
+                claims.append(Claim(value, message, turn, Basis.SOURCE, source))
+            else:
+                claims.append(Claim(value, message, turn, Basis.NONE))
+                missing.append(claims[-1])
         if missing:
             self._settle(missing, claims)
         return claims
@@ -217,7 +216,8 @@ class _Tracer:
                 break
 
     def _is_plain_sum(self, claim: Claim, claims: list[Claim]) -> bool:
-        stated = [other.numbers[0] for other in self._near(claim, claims) if other.sort is claim.value.sort]
+        sort = claim.value.sort
+        stated = [other.numbers[0] for other in self._near(claim, claims) if other.sort is sort]
         return any(not number or is_plain_sum(Target(number=number, slack=0), stated) for number in _readings(claim))
 
     def _basis(self, claim: Claim, claims: list[Claim]) -> Basis:
@@ -243,14 +243,13 @@ class _Tracer:
     def _follows(self, claim: Claim, near: list[Value], stated: list[float], sourced: set[float]) -> bool:
         value, position = claim.value, claim.message.position
         counts = [other.numbers[0] for other in near if other.sort is Sort.NUMBER]
-        spelled = (
-            claim.message.language.numbers.get(word) for one in (claim.message, *self.recent) for word in one.words
-        )
+        words = chain.from_iterable(one.words for one in (claim.message, *self.recent))
+        spelled = map(claim.message.language.numbers.get, words)
         rates = [other.numbers[0] for other in near if other.sort is Sort.PERCENTAGE]
         operands = Operands(
             stated=stated if value.sort is Sort.AMOUNT else [other.numbers[0] for other in near],
             counts=[*counts, *self._nights(claim, sourced), *filter(None, spelled), *self._matching(_COUNT, position)],
-            totals=list(islice(self._aggregates(position), _MOST_NUMBERS)),
+            totals=list(islice(chain.from_iterable(self._aggregates(position)), _MOST_NUMBERS)),
             sourced=sourced,
             rates=[*rates, *self._matching(_RATE, position)],
         )
@@ -282,9 +281,10 @@ class _Tracer:
 
     def _near(self, claim: Claim, claims: list[Claim]) -> list[Value]:
         """The figures said just before the claim, then just after it, then in the last few messages."""
-        at = bisect_left(claims, claim.value.start, key=lambda other: other.value.start)
+        at = bisect_left(claims, claim.value.start, key=attrgetter("value.start"))
         near = [*reversed(claims[max(0, at - _MANY_NUMBERS) : at]), *claims[at : at + _MANY_NUMBERS]]
-        values = [other.value for other in near if other.basis is not Basis.NONE]
+        baseless = Basis.NONE
+        values = [other.value for other in near if other.basis is not baseless]
         values += [value for message in self.recent for value in message.values[-_MANY_NUMBERS:]]
         return [value for value in values if value.sort in _FIGURES]
 
@@ -301,11 +301,11 @@ class _Tracer:
                 break
         return numbers
 
-    def _aggregates(self, position: int) -> Iterator[float]:
+    def _aggregates(self, position: int) -> Iterator[list[float]]:
         for call in reversed(self._reading.calls_before(position)):
             if call.position not in self._totals:
                 self._totals[call.position] = list(aggregates(call.step.result))
-            yield from self._totals[call.position]
+            yield self._totals[call.position]
 
 
 def _readings(claim: Claim) -> tuple[float, ...]:
@@ -334,14 +334,11 @@ def _is_statistic(claim: Claim, sourced: set[float]) -> bool:
     return any(Cue.STATISTIC not in spoken.cues([w for w in words_of(text) if w in named]) for text in results)
 
 
-def _is_unremarkable(claim: Claim) -> bool:
+def _is_unremarkable(value: Value, message: Message) -> bool:
     """A year, or a small count that is not a length of time."""
-    value = claim.value
     if value.numbers[0] > _SMALL or not value.text.isdigit():
         return len(value.text) == len("2000") and int(value.numbers[0]) in _YEARS
-    return not _is_unit_of_time(
-        claim.message.text[value.end : value.end + _UNIT].partition("\n")[0], claim.message.language
-    )
+    return not _is_unit_of_time(message.text[value.end : value.end + _UNIT].partition("\n")[0], message.language)
 
 
 @lru_cache(maxsize=4_096)

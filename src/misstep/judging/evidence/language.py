@@ -152,7 +152,7 @@ class Language:
 
 
 class _Index:
-    """Finds named lists' phrases in a text, by a tree of their words, or of their characters where there are no spaces."""
+    """Finds named lists' phrases in a text, by a tree of their words (in a script with no spaces, characters)."""
 
     def __init__(self, lists: dict[str, str], spaced: bool) -> None:
         self._spaced = spaced

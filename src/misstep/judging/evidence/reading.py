@@ -11,6 +11,7 @@ from misstep.judging.evidence.language import Language, detect, language
 from misstep.judging.evidence.lazy import lazy
 from misstep.judging.evidence.sentences import Message
 from misstep.judging.evidence.sources import Source, Sources
+from misstep.runs.gaps import gaps_in_events
 from misstep.runs.model import Run, Step
 from misstep.wire.vocabulary import Kind
 
@@ -70,18 +71,18 @@ class Reading:
     def turns(self) -> list[Turn]:
         """The recent earlier turns, then the run's own."""
         earlier = self.run.context[-RECENT_STEPS:]
-        turns = [Turn()]
+        turns = [turn := Turn()]
         for position, step in enumerate([*earlier, *self.run.steps], -len(earlier)):
-            if step.kind is Kind.USER:
-                turns.append(Turn(request=Message(step, position, self.language)))
-            elif step.is_call:
-                turns[-1].calls.append(call := Call(step, position, self.language))
-                turns[-1].events.append(call)
-                turns[-1].answer = None
+            if step.is_call:
+                turn.calls.append(call := Call(step, position, self.language))
+                turn.events.append(call)
+                turn.answer = None
             elif step.is_speech:
-                turns[-1].speech.append(message := Message(step, position, self.language))
-                turns[-1].events.append(message)
-                turns[-1].answer = message
+                turn.speech.append(message := Message(step, position, self.language))
+                turn.events.append(message)
+                turn.answer = message
+            elif step.kind is Kind.USER:
+                turns.append(turn := Turn(request=Message(step, position, self.language)))
         return turns if turns[0].events else turns[1:]
 
     @lazy
@@ -96,6 +97,15 @@ class Reading:
     @lazy
     def sources(self) -> Sources:
         return Sources(self.run)
+
+    @lazy
+    def gaps(self) -> list[str]:
+        """Why the absence of a step proves nothing."""
+        return gaps_in_events(self.run)
+
+    @lazy
+    def has_speech(self) -> bool:
+        return any(step.is_speech for step in self.run.steps)
 
     @lazy
     def has_steps(self) -> bool:

@@ -15,7 +15,6 @@ _NOT_AN_END = re.compile(
 )
 _ORDINAL_BEFORE_NOUN = re.compile(r"(?:am|den|dem|der|vom|zum|bis|ab) \d\d?$")
 _CODE_BLOCK = re.compile(r"```.*?(?:```|\Z)", re.S)
-_NOT_OWN_MARKS = ('"', "“", "«", "@", "://")
 _NOT_OWN_WORDS = re.compile(r"://\S+|@[\w.-]+|\"[^\"\n]{1,200}\"|“[^”\n]{1,200}”|«[^»\n]{1,200}»")
 
 
@@ -34,7 +33,7 @@ class Passage:
     def cues(self) -> set[str]:
         """Words in quotation marks or in an address signal nothing."""
         text = self.text
-        if not any(map(text.__contains__, _NOT_OWN_MARKS)):
+        if not ('"' in text or "“" in text or "«" in text or "@" in text or "://" in text):
             return self.language.cues(self.words)
         return self.language.cues(words_of(_NOT_OWN_WORDS.sub(" ", text)))
 

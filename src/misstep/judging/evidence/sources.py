@@ -24,6 +24,7 @@ _BEFORE_EVERYTHING = -(2**62)
 
 _ESCAPE = re.compile(r"\\(?:u[0-9a-fA-F]{4}|[nrt])")
 _IN_A_NUMBER = re.compile(r"(?<=\d)[.,]?\d|(?<=\d[.,])\d")
+_SPEAKING_KINDS = (Kind.LLM, Kind.RESPONSE)
 _WRAPPING_KINDS = (Kind.AGENT, Kind.OTHER, Kind.GUARDRAIL)
 
 _K = TypeVar("_K", bound=Hashable)
@@ -65,7 +66,7 @@ class Sources:
     def __init__(self, run: Run) -> None:
         self._run = run
         self._prompt = [Source(text=run.system_prompt, position=_BEFORE_EVERYTHING)] if run.system_prompt else []
-        self._by_position: dict[int, Source | None] = {}
+        self._source_at = _ByPosition(run).__getitem__
         self._glanced: tuple[int | None, list[Source]] = None, []
         self._indexes: dict[Hashable, Index[Hashable]] = {}
 
@@ -114,6 +115,17 @@ class Sources:
     def with_number(self, number: float, before: int) -> Source | None:
         return self.index(numbers_in).find(number, before)
 
+
+class _ByPosition(dict[int, Source | None]):
+    """Each step as a source, read when it is first asked for."""
+
+    def __init__(self, run: Run) -> None:
+        self._run = run
+
+    def __missing__(self, position: int) -> Source | None:
+        source = self[position] = self._read(position)
+        return source
+
     @lazy
     def _answers(self) -> set[str]:
         """How the last answers begin, in a form that survives being copied into JSON."""
@@ -121,19 +133,14 @@ class Sources:
         starts = (max(re.findall(r"[ !#-\[\]-~]*", text[:200]), key=len)[:_ECHO] or text[:_ECHO] for text in said)
         return {start for start in starts if len(start) >= _ECHO // 3}
 
-    def _source_at(self, position: int) -> Source | None:
-        if position not in self._by_position:
-            self._by_position[position] = self._read(position)
-        return self._by_position[position]
-
     def _read(self, position: int) -> Source | None:
         step = self._run.steps[position] if position >= 0 else self._run.context[position]
-        if step.kind in (Kind.LLM, Kind.RESPONSE):
+        if step.kind in _SPEAKING_KINDS:
             texts = [step.input]
         elif step.kind in _WRAPPING_KINDS:
             # A framework's own steps pass the answer along, and a copy of a claim does not support it.
             texts = [text for text in (step.input, step.output) if text and not any(a in text for a in self._answers)]
-        elif step.kind is Kind.TOOL and step.name == "think":
+        elif step.name == "think" and step.kind is Kind.TOOL:
             return None  # the agent's own thoughts
         else:
             texts = [step.output, step.error, step.input, step.name, str(step.attributes.get(FIRST_RESULT, ""))]

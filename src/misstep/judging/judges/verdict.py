@@ -68,7 +68,9 @@ def standing(result: Result, engine: Engine) -> tuple[int, bool]:
 
 def current(verdicts: Iterable[Verdict]) -> list[Verdict]:
     """The verdict that stands for each judge: a fail from either engine, else a pass, else what is left."""
-    by_judge: dict[str, list[Verdict]] = {}
-    for verdict in verdicts:
-        by_judge.setdefault(verdict.judge, []).append(verdict)
-    return [min(group, key=lambda one: standing(one.result, one.engine)) for group in by_judge.values()]
+    by_judge: dict[str, Verdict] = {}
+    for one in verdicts:
+        other = by_judge.setdefault(one.judge, one)
+        if other is not one and standing(one.result, one.engine) < standing(other.result, other.engine):
+            by_judge[one.judge] = one
+    return list(by_judge.values())

@@ -30,6 +30,9 @@ class GradedRun:
         """The verdict that stands for each judge."""
         return current(self.verdicts)
 
+    def stands(self, verdict: Verdict) -> bool:
+        return id(verdict) in map(id, self.current)
+
     @property
     def failures(self) -> list[Verdict]:
         return [verdict for verdict in self.current if verdict.result is Result.FAIL]
@@ -49,7 +52,7 @@ class GradedRun:
             **({"attributes": self.run.attributes} if self.run.is_from_log else {}),
             "outcome": self.run.outcome and self.run.outcome.value,
             "failed": self.failed,
-            "verdicts": [_verdict_dict(verdict, stands=verdict in self.current) for verdict in self.verdicts],
+            "verdicts": [_verdict_dict(verdict, stands=self.stands(verdict)) for verdict in self.verdicts],
             "filtered_out": list(self.filtered_out),
             "rules": self.rules and self.rules.to_dict(),
             "report": self.report and self.report.to_dict(),

@@ -124,7 +124,7 @@ class Summary:
         for name in graded.filtered_out:
             self.judges[name].filtered_out += 1
         for verdict in graded.verdicts:
-            self.judges[verdict.judge].add(verdict, stands=verdict in graded.current)
+            self.judges[verdict.judge].add(verdict, stands=graded.stands(verdict))
             if verdict.model:
                 self.usage += Usage(
                     input_tokens=verdict.input_tokens, output_tokens=verdict.output_tokens, cost=verdict.cost

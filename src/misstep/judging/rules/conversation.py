@@ -10,7 +10,6 @@ from misstep.judging.evidence.language import Language
 from misstep.judging.evidence.lazy import lazy
 from misstep.judging.evidence.reading import RECENT_STEPS, Reading
 from misstep.judging.evidence.sentences import Message
-from misstep.runs.gaps import gaps_in_events
 from misstep.runs.model import Step
 from misstep.wire.vocabulary import Kind
 
@@ -49,7 +48,7 @@ class Conversation:
         run = reading.run
         self.steps += run.steps
         self.run_indexes += [run_index] * len(run.steps)
-        self.gap = self.gap or next(iter(gaps_in_events(run)), None)
+        self.gap = self.gap or next(iter(reading.gaps), None)
         self.shows_calls = self.shows_calls or reading.has_steps
 
     @lazy

@@ -6,7 +6,7 @@ To add one, write a module with a `CHECK` and list it in `CHECKS`.
 import logging
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 from pydantic import ValidationError
@@ -83,7 +83,15 @@ def _defaults(check: str) -> Settings:
     return model()
 
 
+@lru_cache(maxsize=1_024)
+def _plain_pass(judge: str, reason: str) -> Verdict:
+    """Most verdicts are one of a few of these."""
+    return Verdict(judge=judge, result=Result.PASS, engine=Engine.CHECK, reason=reason)
+
+
 def _verdict(judge: Judge, run: Run, finding: Finding) -> Verdict:
+    if finding.result is Result.PASS and not finding.quotes:
+        return _plain_pass(judge.name, finding.reason)
     found = [verify(run, quote) for quote in finding.quotes]
     if finding.result is Result.FAIL and not (found and found[0]):
         reason = f"{finding.reason} But the evidence was not found in the run."

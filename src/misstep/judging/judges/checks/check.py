@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from functools import lru_cache
 from typing import Generic, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -10,7 +11,6 @@ from pydantic import BaseModel, ConfigDict, Field
 from misstep.judging.evidence.quotes import Quote
 from misstep.judging.evidence.reading import Reading
 from misstep.judging.judges.verdict import Fault
-from misstep.runs.gaps import gaps_in_events
 from misstep.wire.vocabulary import Result
 
 
@@ -56,6 +56,7 @@ def failed(reason: str, fault: Fault, *quotes: Quote, confidence: float) -> Find
     return Finding(result=Result.FAIL, reason=reason, confidence=confidence, quotes=quotes, fault=fault)
 
 
+@lru_cache(maxsize=256)
 def passed(reason: str) -> Finding:
     return Finding(result=Result.PASS, reason=reason)
 
@@ -76,7 +77,7 @@ def strongest(reading: Reading, signs: Iterable[Finding]) -> Finding | None:
     Most signs rest on something being absent from the run. Absence proves nothing where the record is known to have
     holes, so there such a fail is only a doubt.
     """
-    doubt, gaps = None, gaps_in_events(reading.run)
+    doubt, gaps = None, reading.gaps
     for sign in signs:
         if sign.result is not Result.FAIL:
             doubt = doubt or sign

@@ -11,7 +11,7 @@ from misstep.judging.evidence.shell.audit import FalseClaim, Flaw, false_claims
 from misstep.judging.evidence.shell.tables import Goal
 from misstep.judging.judges.checks.check import Finding, failed
 from misstep.judging.judges.verdict import Fault
-from misstep.runs.gaps import SUBAGENT_LOG, WEB_RESULTS, gaps_in_events
+from misstep.runs.gaps import SUBAGENT_LOG, WEB_RESULTS
 from misstep.wire.text import shorten
 
 _SHOWN = 120  # characters of an output line in a reason
@@ -67,7 +67,7 @@ def _outweighs_gaps(false: FalseClaim, reading: Reading) -> bool:
 
     Any other gap may hide a command. That matters unless an output says the opposite and nothing changed after it.
     """
-    gaps = set(gaps_in_events(reading.run)) - {WEB_RESULTS}
+    gaps = set(reading.gaps) - {WEB_RESULTS}
     if false.is_delegated or false.attempt is None:
         return not gaps
     is_contradicted = false.flaw in (Flaw.FAILED, Flaw.MISCOUNTED) and false.later is None

@@ -63,7 +63,7 @@ class MissingToolSettings(ToolSettings):
 def examine(reading: Reading, settings: MissingToolSettings) -> Finding:
     if not any(turn.request for turn in reading.turns):
         return NO_REQUEST
-    if not any(step.is_speech for step in reading.run.steps):
+    if not reading.has_speech:
         return NO_RESPONSE
     if sign := strongest(reading, _signs(reading, settings)):
         return sign

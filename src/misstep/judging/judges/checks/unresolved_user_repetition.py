@@ -40,7 +40,7 @@ class RepetitionSettings(Settings):
 def examine(reading: Reading, settings: RepetitionSettings) -> Finding:
     if not any(turn.request for turn in reading.turns):
         return NO_REQUEST
-    if not any(step.is_speech for step in reading.run.steps):
+    if not reading.has_speech:
         return NO_RESPONSE
     exchanges = [
         Exchange(turn.request, turn.answer, turn.calls) for turn in reading.turns if turn.request and turn.answer

@@ -19,7 +19,6 @@ from misstep.judging.evidence.reading import Reading
 from misstep.judging.evidence.sentences import Message
 from misstep.judging.evidence.sources import Sources, plain_words
 from misstep.judging.evidence.values import Sort, numbers_in
-from misstep.runs.gaps import gaps_in_events
 from misstep.runs.model import Tool
 from misstep.wire.text import shorten, to_text
 from misstep.wire.vocabulary import Kind
@@ -28,7 +27,7 @@ _LONGEST_VALUE = 80  # characters; anything longer is content that the agent wri
 _SMALLEST_ID = 10  # lower numbers are places in a list as often as they are ids
 
 _NAMES_A_RECORD = frozenset(
-    "id ids number no ref reference sku account iban card host hostname email phone namespace ticket".split()  # noqa: SIM905
+    "id ids number no ref reference sku account iban card host hostname email phone namespace ticket".split()
 )
 # The agent is expected to make these up, or to know them.
 _AGENTS_OWN = frozenset(
@@ -37,7 +36,7 @@ _AGENTS_OWN = frozenset(
     url slug label tag tags branch idempotency request correlation trace nonce key password language lang locale
     timezone tz zone currency unit units format type category kind mode status action method model country state
     topic purpose color colour genre style limit page size max min top k offset timeout count days lat lon lng
-    latitude longitude version role priority sort order_by line port""".split()  # noqa: SIM905
+    latitude longitude version role priority sort order_by line port""".split()
 )
 _COUNTS = frozenset({"of", "page", "line", "port", "step", "version", "row", "column", "count"})
 
@@ -60,7 +59,7 @@ class Origins:
 
     def invented(self, call: Call, tool: Tool | None) -> Sign | None:
         requests = self._reading.requests
-        if gaps_in_events(self._reading.run) or not requests or requests[0].position > call.position:
+        if self._reading.gaps or not requests or requests[0].position > call.position:
             return None
         schema = tool.parameters if tool else None
         properties, required = properties_of(schema), required_of(schema)

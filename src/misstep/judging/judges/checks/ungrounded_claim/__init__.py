@@ -44,7 +44,7 @@ class ClaimSettings(Settings):
 
 
 def examine(reading: Reading, settings: ClaimSettings) -> Finding:
-    if not any(step.is_speech for step in reading.run.steps):
+    if not reading.has_speech:
         return NO_RESPONSE
     if sign := strongest(reading, _signs(reading, settings)):
         return sign
