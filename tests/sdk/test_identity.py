@@ -5,6 +5,7 @@ import pytest
 from misstep.sdk.identity import detect_identity
 
 USER = getpass.getuser()
+OPENAI_TOOL = {"type": "function", "function": {"name": "mail"}}
 
 
 @pytest.mark.parametrize(
@@ -28,10 +29,13 @@ def test_a_coding_agent_comes_before_the_variable_and_a_given_name_before_both(m
 def test_set_identity_renames_what_follows_and_records_the_profile(server, connect, stored):
     client = connect(server.url)
     with client.run("before"):
-        client.set_identity("prod/sales", model="m1", client="cron", tools=[sorted, "search"])
-    client.run("after").commit_outcome("success")
+        client.set_identity("prod/sales", model="m1", client="cron", tools=[sorted, "search", OPENAI_TOOL])
+    with client.run("after") as after:
+        after.commit_outcome("success")
     assert client.flush()
     assert (stored(), stored("prod/sales")) == (["before"], ["after"])
     profile = client.memory.profile()
-    assert (profile["model"], profile["client"], profile["tools"]) == ("m1", "cron", ["sorted", "search"])
+    assert (profile["model"], profile["client"], profile["tools"]) == ("m1", "cron", ["sorted", "search", "mail"])
     assert profile["observed"]["model"] == [{"value": "m1", "runs": 1}]
+    run = server.get(f"/runs/{after.id}")
+    assert (run["attributes"], [tool["name"] for tool in run["tools"]]) == ({"client": "cron"}, profile["tools"])

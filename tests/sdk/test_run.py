@@ -79,7 +79,7 @@ def test_a_run_that_is_stopped_claims_no_outcome(client, recorded, raised, error
 
 def test_concurrent_tasks_and_runs_keep_their_own_parents(client, recorded):
     async def branch(run, name):
-        async with run.step(name, "agent"):
+        async with run.step(name, kind="agent"):
             await asyncio.sleep(0)
             async with run.tool(f"{name} tool"):
                 await asyncio.sleep(0)
@@ -160,7 +160,7 @@ def test_what_comes_after_the_end_is_sent_as_a_revision(client, recorded):
 
 def test_without_a_block_the_outcome_sends_the_run(client, recorded):
     run = client.run("hi")
-    run.commit_outcome("success", "Hello.")
+    run.commit_outcome("success", response_text="Hello.")
     assert recorded(run).response == "Hello."
 
 
@@ -188,7 +188,7 @@ def test_a_clock_sets_all_times(client, recorded, start):
 
 def test_mistakes_are_warned_of_and_the_run_is_kept(client, recorded, logged):
     with client.run(17, started_at="Tuesday", clock=lambda: 1 / 0, tools=5, context=5, traffic="prod") as run:
-        run.step(None, "thinking").input_tokens = object()
+        run.step(None, kind="thinking").input_tokens = object()
         run.set_attributes(["a"])
         run.commit_outcome("escalated")
     assert len(logged()) == 7

@@ -10,7 +10,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, Self, overload
 from urllib.parse import quote
 
-from misstep.sdk.definitions import tool_definitions
+from misstep.sdk.definitions import defined_name, tool_definitions
 from misstep.sdk.history import context_steps
 from misstep.sdk.identity import detect_identity
 from misstep.sdk.line import Line
@@ -42,7 +42,7 @@ class Misstep(Remembering):
     """Records an agent's runs and sends them in the background. Threads and tasks can share one client.
 
     Settings that are left out come from MISSTEP_AGENT_ID, MISSTEP_URL and MISSTEP_API_KEY. One that can never work
-    raises `ValueError` here; after that, problems are warnings on the "misstep" logger.
+    raises `InvalidInput` here; after that, problems are warnings on the "misstep" logger.
     """
 
     def __init__(
@@ -65,6 +65,7 @@ class Misstep(Remembering):
         self._session: dict[str, Any] = {"session_id": session_id, "attributes": {}}
         self._links: dict[str, MemoryLink] = {}  # by agent: what began under an earlier identity is still sent under it
         self._link = self._link_to(self._settings)
+        self._tools: dict[str, list[Any]] = {}  # by agent, as `set_identity` declared them
 
     @property
     def agent(self) -> str:
@@ -87,13 +88,19 @@ class Misstep(Remembering):
         client: str | None = None,
         tools: Iterable[object] | None = None,
     ) -> None:
-        """Be this agent from now on, and record its model, the program that it runs in, and its tools."""
+        """Be this agent from now on, and record its model, the program that it runs in, and its tools.
+
+        They go in the agent's profile, and on each later run that does not name its own.
+        """
         self._settings = replace(self._settings, agent=checked_agent(str(agent or "").strip() or self.agent))
         self._link = self._link_to(self._settings)
-        self.set_session_attributes(model=model)
+        about = {"model": snapshot_text(model), "client": snapshot_text(client) or detect_identity().client}
+        self.set_session_attributes(about)
         try:
-            names = None if tools is None else [tool["name"] for tool in tool_definitions(tools)]
-            about = {"model": snapshot_text(model), "client": snapshot_text(client) or detect_identity().client}
+            names = None
+            if tools is not None:
+                self._tools[self.agent] = offered = tool_definitions(tools)
+                names = [defined_name(tool) for tool in offered]
             self._line.ask("PUT", "/profile", {"agent": self.agent, **about, "tools": names})
         except Exception as error:  # the agent's own objects may raise anything while they are read
             logger.warning("Misstep: the profile of %s was not recorded (%s).", self.agent, error_text(error))
@@ -117,7 +124,7 @@ class Misstep(Remembering):
         tools: Iterable[object] | None = None,
         attributes: Mapping[str, object] | None = None,
         context: Iterable[object] | None = None,
-        traffic: Traffic | str = Traffic.LIVE,
+        traffic: str = "live",
         branch: str | None = None,
         started_at: Moment | None = None,
         clock: Clock | None = None,
@@ -151,7 +158,7 @@ class Misstep(Remembering):
         if replay := replay_of_new_run(known.get("task_input")):
             send = replay.adopt(self.agent, known, send)
         recording = Recording(known, timeline, send, self._notices)
-        recording.add_list("tools", tools, tool_definitions)
+        recording.add_list("tools", self._tools.get(self.agent) if tools is None else tools, tool_definitions)
         recording.add_list("context", context, context_steps)
         return Run(recording, self._link, id=run_id, url=f"{self.url}/runs/{run_id}", replay=replay)
 
@@ -196,7 +203,7 @@ class Misstep(Remembering):
 
     def confirm_outcome(
         self,
-        outcome: Outcome | str,
+        outcome: str,
         *,
         run_id: str | None = None,
         session_id: object = None,

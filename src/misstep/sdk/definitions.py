@@ -23,6 +23,11 @@ def tool_definitions(tools: Iterable[object]) -> list[Any]:
     return [_definition(tool) for tool in ([tools] if isinstance(tools, str | Mapping) else tools)]
 
 
+def defined_name(definition: Mapping[str, Any]) -> object:
+    """OpenAI's chat layout holds the name one level down, and a provider's built-in tool has only a type."""
+    return definition.get("function", definition).get("name") or definition["type"]
+
+
 def name_of(function: object) -> str:
     inner = getattr(function, "func", function)  # a partial has no name of its own
     return str(getattr(inner, "__name__", type(inner).__name__))

@@ -1,7 +1,7 @@
-"""What memory gives an agent."""
+"""What memory gives an agent. Words stay text and unknown fields are passed over, as a later server may add both."""
 
 from dataclasses import dataclass, field, fields
-from typing import Any, Self
+from typing import Any
 
 from misstep.wire.memory import MAIN, entry_name
 
@@ -27,10 +27,6 @@ class Entry:
     provenance: Json = field(repr=False)
     provenance_tier: int
 
-    @classmethod
-    def of(cls, answer: Json) -> Self:
-        return cls(**{one.name: answer[one.name] for one in fields(cls)})
-
     @property
     def name(self) -> str:
         return entry_name(self.path, self.key)
@@ -53,18 +49,22 @@ class Briefing:
     shifts: list[Json] = field(default_factory=list)
     notices: list[Json] = field(default_factory=list)
 
-    @classmethod
-    def of(cls, answer: Json) -> Self:
-        plain = ("text", "tokens", "branch", "not_applicable", "discredited", "shifts", "notices")
-        return cls(
-            **{name: answer[name] for name in plain},
-            entries=[Entry.of(one) for one in answer["validated"] + answer["entries"]],
-            procedures=[Entry.of(one) for one in answer["procedures"]],
-        )
-
     def __str__(self) -> str:
         return self.text
 
 
+def entry_in(answer: Json) -> Entry:
+    return Entry(**{one.name: answer[one.name] for one in fields(Entry)})
+
+
 def entries_in(answer: Json) -> list[Entry]:
-    return [Entry.of(item) for item in answer["items"]]
+    return [entry_in(item) for item in answer["items"]]
+
+
+def briefing_in(answer: Json) -> Briefing:
+    plain = ("text", "tokens", "branch", "not_applicable", "discredited", "shifts", "notices")
+    return Briefing(
+        **{name: answer[name] for name in plain},
+        entries=[entry_in(one) for one in answer["validated"] + answer["entries"]],
+        procedures=[entry_in(one) for one in answer["procedures"]],
+    )

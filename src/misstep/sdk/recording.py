@@ -7,10 +7,9 @@ import traceback
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from misstep.sdk import scopes
 from misstep.sdk.notices import Notices
 from misstep.sdk.snapshots import error_text, snapshot_text
-from misstep.sdk.step import Step
+from misstep.sdk.step import Step, gap_in, open_step_of, record_of
 from misstep.sdk.timing import Timeline
 from misstep.wire.vocabulary import Kind, Outcome
 
@@ -37,8 +36,7 @@ class Recording:
         return self._timeline.now()
 
     def add(self, kind: Kind, name: object = None, *, input: object = None, output: object = None) -> Step:
-        inside = (scope for scope in scopes.open_scopes() if isinstance(scope, Step) and scope.owner is self)
-        parent = next(inside, None)
+        parent = open_step_of(self)
         number = next(self._numbers)
         step = Step(self, id=str(number), kind=kind, name=snapshot_text(name) or "", parent=parent, input=input)
         if output is not None:
@@ -63,10 +61,10 @@ class Recording:
             self._gaps.append(gap)
             self.changed()
 
-    def step_ended(self, step: Step) -> None:
+    def step_ended(self, step: Step, kind: Kind) -> None:
         # Steps are listed as they began. A model call that ran tools inside itself spoke after their results, and
         # would otherwise seem to have made its claims before it had any source.
-        if step.kind is Kind.LLM and step.id in self._holders and step.output is not None:
+        if kind is Kind.LLM and step.id in self._holders and step.output is not None:
             self.add(Kind.RESPONSE, output=step.output).internal = step.internal
             self._retold.add(step.id)
         self.changed()
@@ -94,7 +92,7 @@ class Recording:
 
     def _record(self) -> Json:
         steps = self._steps.copy()
-        records = [step.record() for step in steps]
+        records = [record_of(step) for step in steps]
         for record in records:
             if record["id"] in self._retold:
                 record.pop("output", None)
@@ -102,7 +100,7 @@ class Recording:
             **self.fields,
             "started_at": self._timeline.start.isoformat(),
             "steps": self._request(records) + records,
-            "gaps": self._gaps + [gap for step in steps if (gap := step.gap())],
+            "gaps": self._gaps + [gap for step in steps if (gap := gap_in(step))],
         }
 
     def _request(self, records: list[Json]) -> list[Json]:

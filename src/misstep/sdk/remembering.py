@@ -4,16 +4,17 @@ import asyncio
 import secrets
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any, TypeVar
 
-from misstep.sdk.entries import Briefing, Entry, Json, entries_in
+from misstep.sdk.entries import Briefing, Entry, Json, briefing_in, entries_in, entry_in
 from misstep.sdk.line import Line
 from misstep.sdk.notices import Notices, logger
 from misstep.sdk.outbox import Outbox
 from misstep.sdk.parcels import ENTRIES_PATH, encode
 from misstep.sdk.recording import Recording
 from misstep.sdk.replaying import current_replay, is_held_back
-from misstep.sdk.snapshots import error_text, snapshot, snapshot_text
+from misstep.sdk.snapshots import error_text, listed, snapshot, snapshot_text
 from misstep.wire.errors import InvalidInput, MisstepError
 from misstep.wire.memory import (
     BRANCH_ATTRIBUTE,
@@ -22,7 +23,6 @@ from misstep.wire.memory import (
     LONGEST_QUERY,
     MAIN,
     VERSION_ATTRIBUTE,
-    EntryType,
     entry_name,
 )
 from misstep.wire.vocabulary import Kind, Traffic
@@ -89,7 +89,7 @@ class MemoryLink:
         """None: it waits in the outbox. It never overtakes a write that waits there, or the older value would win."""
         try:
             if self._send_waiting_writes():
-                return Entry.of(self._line.ask("POST", "/entries", body))
+                return entry_in(self._line.ask("POST", "/entries", body))
         except InvalidInput:
             raise
         except (MisstepError, LookupError):
@@ -133,7 +133,7 @@ class Remembering(ABC):
         link, recording = self._memory_in_use()
         asked = recording.fields.get("task_input") if recording and task is None else task
         fields = {"task": _query(asked), "max_tokens": snapshot(max_tokens).data}
-        return link.ask("/briefing", fields, Briefing.of, recording) or Briefing()
+        return link.ask("/briefing", fields, briefing_in, recording) or Briefing()
 
     def write(
         self,
@@ -141,7 +141,7 @@ class Remembering(ABC):
         key: str,
         value: object,
         *,
-        type: EntryType | str = EntryType.FACT,
+        type: str = "fact",
         confidence: float | None = None,
         pattern_refs: Sequence[str] = (),
         author: str | None = None,
@@ -150,8 +150,7 @@ class Remembering(ABC):
         """Remember something, as the entry's next version. None if it waits in the spool, or was refused."""
         link, recording = self._memory_in_use()
         texts = {"path": path, "key": key, "type": type, "author": author, "room": room}
-        refs = [pattern_refs] if isinstance(pattern_refs, str) else pattern_refs
-        data = {"value": value, "confidence": confidence, "pattern_refs": refs}
+        data = {"value": value, "confidence": confidence, "pattern_refs": listed(pattern_refs)}
         fields = {name: snapshot_text(given) for name, given in texts.items()}
         return link.write(fields | {name: snapshot(given).data for name, given in data.items()}, recording)
 
@@ -165,8 +164,20 @@ class Remembering(ABC):
     async def abriefing(self, task: object = None, *, max_tokens: int = 1_500) -> Briefing:
         return await asyncio.to_thread(self.briefing, task, max_tokens=max_tokens)
 
-    async def awrite(self, path: str, key: str, value: object, **options: Any) -> Entry | None:
-        return await asyncio.to_thread(self.write, path, key, value, **options)
+    async def awrite(
+        self,
+        path: str,
+        key: str,
+        value: object,
+        *,
+        type: str = "fact",
+        confidence: float | None = None,
+        pattern_refs: Sequence[str] = (),
+        author: str | None = None,
+        room: str | None = None,
+    ) -> Entry | None:
+        write = partial(self.write, type=type, confidence=confidence, pattern_refs=pattern_refs, author=author)
+        return await asyncio.to_thread(write, path, key, value, room=room)
 
 
 def set_environment(fields: Json, stated: Mapping[str, Any]) -> None:

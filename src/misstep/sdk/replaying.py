@@ -29,7 +29,7 @@ class NotReplayable(Conflict):
 class Case:
     """What a replay asks of the agent. `answer` gets it if it has a parameter `case`, or needs a second argument."""
 
-    def __init__(self, delivery: Json, recorded: Callable[[str, object], Any]) -> None:
+    def __init__(self, delivery: Json, replay: "Replay") -> None:
         self.id: str = delivery["case_id"]
         self.branch: str = delivery.get("branch") or MAIN
         self.task_input: str = delivery["task_input"]
@@ -38,18 +38,17 @@ class Case:
         """The conversation before it, as chat messages."""
         self.attributes: Json = dict(delivery.get("attributes") or {})
         """Those of the recorded run."""
-        self.prompt_was_read = False
         self._system_prompt: str | None = delivery.get("system_prompt")
-        self._recorded = recorded
+        self._replay = replay
 
     def recorded(self, name: str, arguments: object = None) -> Any:
         """The case's result for this call, as `run.recorded` gives it."""
-        return self._recorded(name, arguments)
+        return self._replay.result(name, arguments)
 
     @property
     def system_prompt(self) -> str | None:
         """The prompt under test. None: the agent uses its own."""
-        self.prompt_was_read = True
+        self._replay.prompt_was_read = True
         return self._system_prompt
 
 
@@ -58,7 +57,8 @@ class Replay(scopes.Scope):
 
     def __init__(self, delivery: Json, *, call_tools: bool = False) -> None:
         """With `call_tools`, a tool that has no result at all is really called. No delivery can ask for that."""
-        self.case = Case(delivery, self.result)
+        self.case = Case(delivery, self)
+        self.prompt_was_read = False
         self.keeps_runs = delivery.get("reply_with_runs") is True  # they go back to whoever asked, and to no server
         self.memory: list[Json] = delivery.get("memory") or []
         self._call_tools = call_tools
@@ -106,11 +106,11 @@ class Replay(scopes.Scope):
             return send
         fields["branch"], context, self._has_run = self.case.branch, self._context, True
         if self._prompt is not None:
-            self.case.prompt_was_read |= fields.get("system_prompt") == self._prompt
+            self.prompt_was_read |= fields.get("system_prompt") == self._prompt
             fields["system_prompt"] = self._prompt
 
         def send_tagged(record: Json) -> None:
-            read = {} if self._prompt is None else {PROMPT_ATTRIBUTE: self.case.prompt_was_read}
+            read = {} if self._prompt is None else {PROMPT_ATTRIBUTE: self.prompt_was_read}
             self.sent[record["id"]] = record
             tags = {CASE_ATTRIBUTE: self.case.id, **read}
             send(record | {"attributes": record["attributes"] | tags, "context": context})

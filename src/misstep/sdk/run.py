@@ -81,7 +81,7 @@ class Run(scopes.Scope, Remembering):
         self._recording.changed()
         return step
 
-    def step(self, name: str, kind: Kind | str = Kind.OTHER, *, input: object = None, output: object = None) -> Step:
+    def step(self, name: str, *, kind: str = "other", input: object = None, output: object = None) -> Step:
         """Any other step. With the kind "agent" it groups the steps of a sub-agent."""
         known = member(Kind, kind, self._recording.notices) or Kind.OTHER
         step = self._recording.add(known, name, input=input, output=output)
@@ -90,23 +90,23 @@ class Run(scopes.Scope, Remembering):
 
     def retrieval(self, name: str, query: object = None, *, output: object = None) -> Step:
         """A search of documents. Its output is what was found."""
-        return self.step(name, Kind.RETRIEVAL, input=query, output=output)
+        return self.step(name, kind=Kind.RETRIEVAL, input=query, output=output)
 
     def handoff(self, to: str, message: object = None, *, output: object = None) -> Step:
         """Passing the work to another agent or to a person."""
-        return self.step(to, Kind.HANDOFF, input=message, output=output)
+        return self.step(to, kind=Kind.HANDOFF, input=message, output=output)
 
     def guardrail(self, name: str, checked: object = None, *, output: object = None) -> Step:
         """A test of what goes into or comes out of the agent. Its output is what it decided."""
-        return self.step(name, Kind.GUARDRAIL, input=checked, output=output)
+        return self.step(name, kind=Kind.GUARDRAIL, input=checked, output=output)
 
     def user(self, text: str) -> Step:
         """A further message from the person."""
-        return self.step("", Kind.USER, output=text)
+        return self.step("", kind=Kind.USER, output=text)
 
     def say(self, text: str) -> Step:
         """An answer to the person that is not the text of a recorded model call."""
-        return self.step("", Kind.RESPONSE, output=text)
+        return self.step("", kind=Kind.RESPONSE, output=text)
 
     def set_attributes(self, attributes: Mapping[str, object] | None = None, /, **more: object) -> None:
         """Facts by which runs can be filtered and compared, such as a plan or a region."""
@@ -118,8 +118,11 @@ class Run(scopes.Scope, Remembering):
         set_environment(self._recording.fields, attributes_of(attributes) | attributes_of(more))
         self._recording.changed()
 
-    def commit_outcome(self, outcome: Outcome | str, response_text: str | None = None) -> None:
-        """How the agent thinks that it went, and its last answer. Outside a `with` block this sends the run."""
+    def commit_outcome(self, outcome: str, *, response_text: str | None = None) -> None:
+        """How the agent thinks that it went, and its last answer. Outside a `with` block this sends the run.
+
+        The outcome is "success", "minor_failure", "failure" or "critical_failure".
+        """
         fields = self._recording.fields
         if known := member(Outcome, outcome, self._recording.notices):
             fields["outcome"] = known
@@ -127,7 +130,7 @@ class Run(scopes.Scope, Remembering):
             fields["attributes"]["outcome"] = snapshot_text(outcome)
         if response_text is not None:
             fields["response_text"] = snapshot_text(response_text)
-        if not self.is_open:
+        if not scopes.is_open(self):
             self._recording.end()
 
     def bind(self, function: Callable[Parameters, Returned]) -> Callable[Parameters, Returned]:

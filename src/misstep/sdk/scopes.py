@@ -11,25 +11,29 @@ Returned = TypeVar("Returned")
 class Scope:
     """A run or a step, which is open for the length of its `with` block."""
 
-    is_open = False
+    _is_open = False
 
 
 _ENTERED: ContextVar[tuple[Scope, ...]] = ContextVar("misstep_scopes", default=())
 
 
+def is_open(scope: Scope) -> bool:
+    return scope._is_open
+
+
 def open_scopes() -> Iterator[Scope]:
     """Innermost first. A task can outlive the block that started it, so those that have closed are passed over."""
-    return (scope for scope in reversed(_ENTERED.get()) if scope.is_open)
+    return (scope for scope in reversed(_ENTERED.get()) if scope._is_open)
 
 
 def enter(scope: Scope) -> None:
-    scope.is_open = True
+    scope._is_open = True
     _ENTERED.set((*_still_open(), scope))
 
 
 def leave(scope: Scope) -> None:
     # No reset by token: a generator's block may end in another task than the one in which it began.
-    scope.is_open = False
+    scope._is_open = False
     _ENTERED.set(_still_open())
 
 
@@ -46,4 +50,4 @@ def carried(function: Callable[Parameters, Returned], scope: Scope) -> Callable[
 
 
 def _still_open() -> tuple[Scope, ...]:
-    return tuple(scope for scope in _ENTERED.get() if scope.is_open)
+    return tuple(scope for scope in _ENTERED.get() if scope._is_open)

@@ -41,6 +41,11 @@ def snapshot_text(value: object) -> str | None:
     return None if value is None else to_text(snapshot(value).data)
 
 
+def listed(names: object) -> object:
+    """Where a list of names is wanted, one name is a list of one, and not of its letters."""
+    return [names] if isinstance(names, str) else names
+
+
 def error_text(error: BaseException) -> str:
     try:
         message = str(error)

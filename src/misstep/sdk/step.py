@@ -17,7 +17,7 @@ class Owner(Protocol):
 
     def now(self) -> str: ...
 
-    def step_ended(self, step: "Step") -> None: ...
+    def step_ended(self, step: "Step", kind: Kind) -> None: ...
 
 
 class Step(scopes.Scope):
@@ -27,8 +27,8 @@ class Step(scopes.Scope):
     """
 
     def __init__(self, owner: Owner, *, id: str, kind: Kind, name: str, parent: "Step | None", input: object) -> None:
-        self.id, self.kind, self.name, self.parent = id, kind, name, parent
-        self.owner = owner
+        self.id = id
+        self._owner, self._kind, self._name, self._parent = owner, kind, name, parent
         self.error: str | BaseException | None = None
         self.model: str | None = None
         self.reasoning: str | None = None
@@ -36,7 +36,7 @@ class Step(scopes.Scope):
         self.output_tokens: int | None = None
         self.cached_tokens: int | None = None
         self.called_by: Step | None = None
-        self.internal: bool = parent is not None and (parent.internal or parent.kind in _UNSEEN)
+        self.internal: bool = parent is not None and (parent.internal or parent._kind in _UNSEEN)
         self._input = snapshot(input)
         self._output = Snapshot(None, True)
         self._live_output: Any = None
@@ -53,7 +53,7 @@ class Step(scopes.Scope):
     def output(self, value: object) -> None:
         self._live_output = value
         # In the record, null means that the result is unknown. A call that returned None has a known one.
-        self._output = snapshot("null" if value is None and self.kind in _CALLS else value)
+        self._output = snapshot("null" if value is None and self._kind in _CALLS else value)
 
     def set_attributes(self, attributes: Mapping[str, object] | None = None, /, **more: object) -> None:
         self._attributes = self._attributes | attributes_of(attributes) | attributes_of(more)
@@ -65,9 +65,9 @@ class Step(scopes.Scope):
     def __exit__(self, kind: object, error: BaseException | None, traceback: TracebackType | None) -> None:
         if error is not None and is_failure(error):
             self.error = error_text(error)
-        self._ended_at = self.owner.now()
+        self._ended_at = self._owner.now()
         scopes.leave(self)
-        self.owner.step_ended(self)
+        self._owner.step_ended(self, self._kind)
 
     async def __aenter__(self) -> Self:
         return self.__enter__()
@@ -75,37 +75,47 @@ class Step(scopes.Scope):
     async def __aexit__(self, kind: object, error: BaseException | None, traceback: TracebackType | None) -> None:
         self.__exit__(kind, error, traceback)
 
-    def gap(self) -> str | None:
-        """What the record lacks. Judges must know, or they would take a missing source for an invented one."""
-        if self.is_open:
-            return f'Step {self.id} ("{self.name}") had not finished when the run ended.'
-        if not (self._input.whole and self._output.whole):
-            return f'A part of the input or output of step {self.id} ("{self.name}") was not recorded.'
-        return None
+    def __repr__(self) -> str:
+        return f"<Step {self.id}: {self._kind} {self._name!r}>"
 
-    def record(self) -> dict[str, Any]:
-        """The step as a `misstep.wire.runs.StepRecord`."""
-        error = self.error
-        fields = {
-            "id": self.id,
-            "parent_id": self.parent and self.parent.id,
-            "kind": self.kind,
-            "name": self.name,
-            "input": self._input.data,
-            "output": self._output.data,
-            "error": error_text(error) if isinstance(error, BaseException) else snapshot_text(error) or None,
-            "called_by": self.called_by.id if isinstance(self.called_by, Step) else None,
-            "reasoning": snapshot_text(self.reasoning),
-            "internal": True if self.internal else None,
-            "started_at": self._started_at,
-            "ended_at": self._ended_at,
-            "model": snapshot_text(self.model),
-            "input_tokens": snapshot(self.input_tokens).data,
-            "output_tokens": snapshot(self.output_tokens).data,
-            "cached_tokens": snapshot(self.cached_tokens).data,
-            "attributes": self._attributes or None,
-        }
-        return {name: value for name, value in fields.items() if value is not None}
+
+def open_step_of(owner: Owner) -> Step | None:
+    """The innermost one."""
+    return next((scope for scope in scopes.open_scopes() if isinstance(scope, Step) and scope._owner is owner), None)
+
+
+def gap_in(step: Step) -> str | None:
+    """What the record lacks. Judges must know, or they would take a missing source for an invented one."""
+    if scopes.is_open(step):
+        return f'Step {step.id} ("{step._name}") had not finished when the run ended.'
+    if not (step._input.whole and step._output.whole):
+        return f'A part of the input or output of step {step.id} ("{step._name}") was not recorded.'
+    return None
+
+
+def record_of(step: Step) -> dict[str, Any]:
+    """The step as a `misstep.wire.runs.StepRecord`."""
+    error = step.error
+    fields = {
+        "id": step.id,
+        "parent_id": step._parent and step._parent.id,
+        "kind": step._kind,
+        "name": step._name,
+        "input": step._input.data,
+        "output": step._output.data,
+        "error": error_text(error) if isinstance(error, BaseException) else snapshot_text(error) or None,
+        "called_by": step.called_by.id if isinstance(step.called_by, Step) else None,
+        "reasoning": snapshot_text(step.reasoning),
+        "internal": True if step.internal else None,
+        "started_at": step._started_at,
+        "ended_at": step._ended_at,
+        "model": snapshot_text(step.model),
+        "input_tokens": snapshot(step.input_tokens).data,
+        "output_tokens": snapshot(step.output_tokens).data,
+        "cached_tokens": snapshot(step.cached_tokens).data,
+        "attributes": step._attributes or None,
+    }
+    return {name: value for name, value in fields.items() if value is not None}
 
 
 def is_failure(error: BaseException) -> bool:
