@@ -5,11 +5,12 @@ import os
 import socket
 import sys
 import threading
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager, suppress
 from urllib.parse import urlsplit
 
 import uvicorn
+from starlette.types import ASGIApp
 
 from misstep import pipeline
 from misstep.accounts.access import has_accounts
@@ -29,13 +30,15 @@ KEEP_ALIVE_SECONDS = 75  # longer than exporters wait between batches, so they n
 class Server:
     """Binds at once, so that the address is known and a taken port is reported before anything starts."""
 
-    def __init__(self, installation: Installation, *, host: str, port: int) -> None:
+    def __init__(
+        self, installation: Installation, *, host: str, port: int, wrap: Callable[[ASGIApp], ASGIApp] = lambda app: app
+    ) -> None:
         _refuse_to_stand_open(installation, host)
         self._socket = _listen(host, port)
         self.port: int = self._socket.getsockname()[1]
         self.url = f"http://{f'[{host}]' if ':' in host else host}:{self.port}"
         config = uvicorn.Config(
-            build_application(installation),
+            wrap(build_application(installation)),
             log_config=None,
             access_log=False,
             server_header=False,
