@@ -157,3 +157,8 @@ def test_any_result_is_read_and_a_failure_is_its_own_words(tool, arguments, resu
     step = call(tool, {"command": arguments}, result)
     text = failure_text(step)
     assert text is None or text in step.output
+
+
+@pytest.mark.parametrize(("output", "fails"), [("three lines", False), ("sh: grep: not found", True)])
+def test_an_empty_command_of_a_tool_that_shows_text_is_read_like_any_other(output, fails):
+    assert (failure_text(call("search", {"command": ""}, output)) is not None) is fails

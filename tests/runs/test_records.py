@@ -17,7 +17,7 @@ DATA = st.recursive(
 )
 JSON = DATA.map(lambda value: json.dumps(value, ensure_ascii=False))
 COUNT = st.integers(0, 10**6)
-TIME = st.datetimes(timezones=st.just(UTC))
+TIME = st.datetimes(timezones=st.just(UTC)).map(lambda time: time.replace(year=2000 + time.year % 25 * 4))
 ATTRIBUTES = st.dictionaries(TEXT.map("x{}".format), TEXT | st.booleans() | COUNT, max_size=2)
 STEP = st.builds(
     lambda step, data: replace(step, output=data, output_is_json=True) if data else step,

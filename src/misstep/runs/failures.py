@@ -175,9 +175,10 @@ def _holds_failure(step: Step, value: Any, depth: int) -> bool:
         return is_part and _holds_failure(step, value[0], depth)
     if not isinstance(value, dict):
         return False
-    fields = {key.lower().replace("_", ""): item for key, item in value.items()}
-    if _TELLING_KEYS.isdisjoint(fields) and not any(item is False for item in fields.values()):
+    keys = "\0".join(value).lower().replace("_", "").split("\0")  # all at once, since most objects have none that tells
+    if _TELLING_KEYS.isdisjoint(keys) and False not in value.values():
         return False
+    fields = dict(zip(keys, value.values(), strict=True))
     stated = _stated_outcome(step, fields)
     if stated is not None:
         return stated
@@ -301,7 +302,7 @@ def _is_notice_of_failure(step: Step, text: str) -> bool:
 def _command_failure(step: Step, head: str, tail: str) -> str | None:
     """With no exit code, a command failed if it ended in a crash or printed little besides errors."""
     if _shows_text(step):
-        program = (command_of(step) or "").split()[0]
+        program = next(iter((command_of(step) or "").split()), "sh")
         own_error = re.match(rf"(?:\w+: )?(?:{re.escape(program)}|\S*sh|fatal): ", head) and _PROGRAM_ERROR.match(head)
         return head.partition("\n")[0] if own_error else None
     if _TRACEBACK in tail:

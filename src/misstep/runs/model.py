@@ -9,13 +9,14 @@ from datetime import datetime
 from functools import cached_property
 from typing import Any, Literal
 
-from misstep.wire.text import parse_json
+from misstep.runs.embedded import data_in
 from misstep.wire.vocabulary import Ending, Kind, Outcome, Traffic
 
 Attributes = dict[str, str | bool | int | float]
 Field = Literal["name", "input", "output", "error"]
 
 CALL_KINDS = frozenset({Kind.TOOL, Kind.RETRIEVAL, Kind.HANDOFF, Kind.MEMORY_WRITE})
+_SPEECH_KINDS = frozenset({Kind.LLM, Kind.RESPONSE})
 
 
 @dataclass(kw_only=True)
@@ -68,7 +69,7 @@ class Step:
     @property
     def is_speech(self) -> bool:
         """The agent said `output` to the person."""
-        return self.kind in (Kind.LLM, Kind.RESPONSE) and not self.internal and bool(self.output)
+        return self.kind in _SPEECH_KINDS and not self.internal and bool(self.output)
 
     @cached_property
     def arguments(self) -> Any:
@@ -150,9 +151,4 @@ class Run:
 
 
 def _decoded(text: str | None) -> Any:
-    if text is None or not text.lstrip().startswith(("{", "[")):
-        return text
-    try:
-        return parse_json(text)
-    except (ValueError, RecursionError):
-        return text
+    return data_in(text) if text and text.lstrip().startswith(("{", "[")) else text

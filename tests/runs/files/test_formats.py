@@ -30,6 +30,8 @@ def shown(content):
         pytest.param(f"\ufeff\r\n{A}\r\n \r\n{B}\r\n\ufeff{C}", [2, 4, 5], id="marks, CRLF and blank lines"),
         pytest.param(f"{A}\r{B}\r{C}\r", [1, 1, 1], id="carriage returns"),
         pytest.param(f"{A},\n{B},\n{C}\n", [1, 2, 3], id="commas after lines"),
+        pytest.param(f"# From May\n{A}\n// {A}\n{B}\n{C}\n", [2, 4, 5], id="comments"),
+        pytest.param(f"```json\n{json.dumps(RUNS, indent=2)}\n```\n", [3, 12, 21], id="a code fence"),
         pytest.param(json.dumps(RUNS), [1, 1, 1], id="an array"),
         pytest.param(f"[\n\n{A},\n{B},\n{C},\n]\n", [3, 4, 5], id="an array with a run a line"),
         pytest.param(f"[{A},\n{B},\n{C}]", [1, 2, 3], id="a tight array"),
@@ -81,6 +83,7 @@ BAD_LINES = [
     (b"[]", "this list holds no messages"),
     (b'{"id": "caf\xe9"}', "not UTF-8"),
     (b'{"id": ' + b"9" * 5000 + b"}", "a number has thousands of digits"),
+    (b'[{"role": "user", "content": ' + b"[" * 150 + b"]" * 150 + b"}]", "messages[0]: data is nested more than"),
     (b"[" * 200_000, "nested more than 100 levels"),
 ]
 
@@ -112,7 +115,7 @@ def test_a_broken_document_keeps_the_runs_before_the_mistake():
 
 
 def test_text_around_a_document_is_reported_and_the_document_is_read():
-    before, *runs, after = shown(f"```json\n{json.dumps(RUNS, indent=2)}\n```\n")
+    before, *runs, after = shown(f"The runs:\n{json.dumps(RUNS, indent=2)}\nThat is all.\n")
     assert runs == ["a", "b", "c"]
     assert (before[:27], after[:28]) == ("runs.jsonl line 1: not JSON", "runs.jsonl line 31: not JSON")
 
@@ -195,3 +198,9 @@ def test_a_damaged_file_gives_runs_and_problems_and_never_raises(content, data):
     start = data.draw(st.integers(0, len(content)))
     end = data.draw(st.integers(start, len(content)))
     assert shown(content.encode()[:start] + data.draw(st.binary(max_size=3)) + content.encode()[end:])
+
+
+def test_a_first_message_that_nests_too_deeply_is_one_bad_line():
+    deep = '{"role": "user", "content": ' + "[" * 150 + "]" * 150 + "}"
+    problem, _ = shown(f"{deep}\n{A}\n")
+    assert problem.startswith("runs.jsonl line 1: data is nested more than 100 levels")

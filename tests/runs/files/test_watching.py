@@ -1,3 +1,7 @@
+import json
+
+from misstep.runs.files.items import Skipped, Why
+from misstep.runs.files.passed_over import PassedOver
 from misstep.runs.files.watching import Watcher
 from misstep.runs.model import Run
 from tests.support.agent_logs import ClaudeLog, calls
@@ -32,3 +36,21 @@ def test_a_subagents_log_only_ever_changes_its_parents_run(tmp_path):
     assert look(watcher) == [("Go", 2)]
     sub.bash("pytest", "ok").write(file)
     assert look(watcher) == [("Go", 3)]
+
+
+def test_each_unknown_type_of_record_is_told_when_it_first_appears(tmp_path):
+    watcher, log = Watcher([str(tmp_path)]), ClaudeLog().user("One")
+
+    def told_after(record_type):
+        log.records.append({"type": record_type})
+        (tmp_path / "s1.jsonl").write_text("".join(f"{json.dumps(record)}\n" for record in log.records))
+        passed_over = PassedOver()
+        for item in watcher.look():
+            if isinstance(item, Skipped):
+                passed_over.add(item)
+        watcher.settle()
+        return "".join(passed_over.sentences(only=Why.UNKNOWN_RECORD))
+
+    assert "(hologram)" in told_after("hologram")
+    assert told_after("hologram") == ""
+    assert "(half \ufffd)" in told_after("half \ud800")

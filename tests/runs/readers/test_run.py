@@ -123,6 +123,9 @@ def test_what_a_line_does_not_say_stays_unknown():
         ({"usage": {"prompt_tokens": -1}}, "input_tokens", None),
         ({"started_at": NOON, "end_time": "2025-05-03T12:00:02Z"}, "duration_ms", 2000),
         ({"timestamp": "2025-05-03T12:00:00Z"}, "started_at", NOON),
+        ({"started_at": "0001-01-01T00:00:00Z", "timestamp": NOON}, "started_at", NOON),
+        ({"timestamp": "1970-01-01T00:00:00Z"}, "started_at", None),
+        ({"started_at": NOON, "ended_at": "9999-12-31T23:59:59.9999999"}, "duration_ms", None),
     ],
 )
 def test_line_keys(keys, field, value):

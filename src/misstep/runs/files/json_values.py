@@ -22,8 +22,8 @@ _BYTE_ORDER_MARK = b"\xef\xbb\xbf"
 _HEAD_LINES = 3  # a cut first line may swallow the second as a value, but never the third too
 _LIMIT = f"{MAX_RUN_BYTES // MEGABYTE} MB"
 _NOT_UTF8 = "this is not UTF-8 text; save the file as UTF-8"
-# Commas between values are passed over, as are the byte-order marks left inside files that were joined.
-_BETWEEN = re.compile(r"[\s,\ufeff\x1e]*")
+# Between values: commas, comments, a chat's code fences, and the byte-order marks left inside files that were joined.
+_BETWEEN = re.compile(r"(?:[\s,\ufeff\x1e]+|(?:#|//)[^\n]*|```\w*)*+")
 _OPENS_LIST_OF_RUNS = re.compile(r'\[|\{\s*"runs"\s*:\s*\[')
 _LENIENT = json.JSONDecoder(strict=False)  # people's own loggers leave tabs and escape codes raw in strings
 

@@ -33,10 +33,10 @@ class PassedOver:
     def any_too_old(self) -> bool:
         return bool(self.counts[Why.OLD_FILE] or self.counts[Why.OLD_RUN])
 
-    def sentences(self, *, without: Why | None = None) -> list[str]:
+    def sentences(self, *, without: Why | None = None, only: Why | None = None) -> list[str]:
         types = ", ".join(name for name, _ in self._types.most_common(_TYPES_NAMED))
         return [
             f"Skipped {count:,} {noun}{'' if count == 1 else 's'} {rest.format(first=self._first[why], types=types)}."
             for why, (noun, rest) in _WORDING.items()
-            if (count := self.counts[why]) and why is not without
+            if (count := self.counts[why]) and why is not without and only in (None, why)
         ]

@@ -6,7 +6,7 @@ from datetime import datetime, time, timedelta
 
 from misstep.runs.files.items import Problem, Skipped, Why
 from misstep.runs.model import Origin, Run
-from misstep.runs.readers.times import time_or_none
+from misstep.runs.readers.times import parse_time
 from misstep.runs.sessions import Conversations
 from misstep.wire.errors import InvalidInput
 from misstep.wire.text import shorten
@@ -65,7 +65,7 @@ def _from_date(words: str) -> datetime | None:
             return datetime.strptime(words.replace(",", ""), layout).astimezone()
         except ValueError:
             continue
-    moment = time_or_none(words)
+    moment = parse_time(words)
     return moment if moment is None or _HAS_ZONE.search(words) else moment.replace(tzinfo=None).astimezone()
 
 

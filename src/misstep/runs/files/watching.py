@@ -5,7 +5,7 @@ from datetime import datetime
 from pathlib import Path
 
 from misstep.runs.files.formats import Item
-from misstep.runs.files.items import Problem
+from misstep.runs.files.items import Problem, Skipped
 from misstep.runs.files.paths import STANDARD_INPUT, FileReader, files_under
 from misstep.runs.model import Run
 from misstep.wire.errors import InvalidInput
@@ -49,6 +49,8 @@ class Watcher:
     def _is_news(self, item: Item) -> bool:
         if isinstance(item, Problem) and item.unfinished:
             return False
-        place = hash((str(item.origin), item.id) if isinstance(item, Run) else repr(item))
-        self._newly_given[place] = content = hash(repr(item))
+        # A type of record is news once, however many more of them the logs gain.
+        gist = repr(item.record_type if isinstance(item, Skipped) and item.record_type else item)
+        place = hash((str(item.origin), item.id) if isinstance(item, Run) else gist)
+        self._newly_given[place] = content = hash(gist)
         return self._given.get(place) != content

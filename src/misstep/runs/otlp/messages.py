@@ -37,9 +37,8 @@ def find_messages(value: Any, depth: int = 0) -> list[Message]:
         return [message for item in value for message in find_messages(item, depth + 1)]
     if not isinstance(value, dict):
         return []
-    with suppress(InvalidInput):
-        if is_message(value):
-            return read_message(value)
+    if is_message(value):
+        return read_message(value)
     if key := next((key for key in _LISTS if isinstance(value.get(key), list)), None):
         alternatives = key in ("choices", "candidates")
         return find_messages(value[key][:1] if alternatives else value[key], depth + 1)

@@ -2,20 +2,15 @@
 
 from typing import Any
 
+from misstep.runs.embedded import data_in
 from misstep.runs.otlp.spans import Values
 from misstep.runs.readers.values import text
 from misstep.wire.errors import InvalidInput
-from misstep.wire.text import parse_json
 
 
 def decoded(value: Any) -> Any:
     """The data that a string holds as JSON. Any other value is returned as it is."""
-    if not isinstance(value, str) or not value.lstrip().startswith(("{", "[", '"')):
-        return value
-    try:
-        return parse_json(value)
-    except (ValueError, RecursionError):
-        return value
+    return data_in(value) if isinstance(value, str) and value.lstrip().startswith(("{", "[", '"')) else value
 
 
 def as_dict(value: Any) -> Values:

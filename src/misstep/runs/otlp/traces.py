@@ -16,7 +16,7 @@ from misstep.runs.otlp.spans import agent_name, read_spans
 from misstep.runs.otlp.steps import moment
 from misstep.runs.otlp.timeline import build_timeline
 from misstep.runs.otlp.tokens import total_tokens
-from misstep.runs.readers.line_keys import add_line_keys
+from misstep.runs.readers.line_keys import add_outcome
 from misstep.runs.readers.tools import parse_tools
 from misstep.runs.readers.values import first, label
 from misstep.wire.errors import InvalidInput
@@ -61,16 +61,15 @@ def _run(trace_id: str, nodes: list[Node]) -> Run:
     run.session_id = _session(nodes) or label(first(run.attributes | resource, "session.id", *_SESSION_KEYS))
     run.input_tokens, run.output_tokens = total_tokens(nodes)
     run.gaps = _gaps(nodes, run)
-    _add_outcome(run, nodes)
+    _read_outcome(run, nodes)
     return run
 
 
-def _add_outcome(run: Run, nodes: list[Node]) -> None:
+def _read_outcome(run: Run, nodes: list[Node]) -> None:
     """The outermost span's, spelled as a transcript's may be. A word of the team's own stays as an attribute."""
     outcomes = (node.span.attributes.get("misstep.outcome") for node in nodes)
     if (said := next((outcome for outcome in outcomes if outcome is not None), None)) is not None:
-        add_line_keys(line := Run(), {"outcome": as_text(unquoted(said))})
-        run.outcome, run.attributes = line.outcome, run.attributes | line.attributes
+        add_outcome(run, as_text(unquoted(said)))
 
 
 def _session(nodes: list[Node]) -> str | None:

@@ -2,7 +2,7 @@
 
 from misstep.runs.readers.blocks import Blocks
 from misstep.runs.readers.chat import CallResult, Message, role_of
-from misstep.runs.readers.content import any_part_text, as_parts, result_of
+from misstep.runs.readers.content import any_part_text, as_parts, objects_among, result_of
 from misstep.runs.readers.values import Json, first, label, object_at, word
 
 _DISPLAY_ONLY = ("step-start", "source", "data-", "tool-approval")
@@ -13,7 +13,7 @@ def matches(item: Json) -> bool:
     if not isinstance(parts, list | tuple) or "role" not in item:
         return False
     return any(
-        "toolCallId" in part or part.get("type") in ("step-start", "tool-invocation") for part in as_parts(parts)
+        "toolCallId" in part or part.get("type") in ("step-start", "tool-invocation") for part in objects_among(parts)
     )
 
 

@@ -3,7 +3,7 @@
 from misstep.runs.readers import openai_chat
 from misstep.runs.readers.blocks import Blocks
 from misstep.runs.readers.chat import CallResult, Message, Role, role_of
-from misstep.runs.readers.content import any_part_text, as_parts, content_text, result_of
+from misstep.runs.readers.content import any_part_text, as_parts, content_text, objects_among, result_of
 from misstep.runs.readers.values import Json, as_object, first, word
 
 _THINKING = frozenset({"thinking", "redacted_thinking", "incomplete_thinking", "reasoning"})
@@ -13,7 +13,7 @@ def matches(item: Json) -> bool:
     content = item.get("content")
     if not isinstance(content, list | tuple) or "role" not in item:
         return False
-    return any(_is_own(block) for block in as_parts(content))
+    return any(_is_own(block) for block in objects_among(content))
 
 
 def parse(item: Json) -> list[Message]:

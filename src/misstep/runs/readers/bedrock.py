@@ -2,7 +2,7 @@
 
 from misstep.runs.readers.blocks import Blocks
 from misstep.runs.readers.chat import CallResult, Message, role_of
-from misstep.runs.readers.content import any_part_text, as_parts, joined, media_text, result_of
+from misstep.runs.readers.content import any_part_text, as_parts, joined, media_text, objects_among, result_of
 from misstep.runs.readers.values import Json, object_at, text
 
 _MEDIA = ("image", "video", "audio", "document")
@@ -13,7 +13,7 @@ def matches(item: Json) -> bool:
     content = item.get("content")
     if not isinstance(content, list | tuple) or item.get("role") not in ("user", "assistant"):
         return False
-    return any(len(block) == 1 and _OWN_KEYS.issuperset(block) for block in as_parts(content))
+    return any(len(block) == 1 and _OWN_KEYS.issuperset(block) for block in objects_among(content))
 
 
 def parse(item: Json) -> list[Message]:

@@ -1,5 +1,7 @@
 """The text of a message's content, whether that is a string or any provider's list of parts."""
 
+from collections.abc import Iterator
+
 from misstep.runs.readers.blobs import decoded_size, kind_of_media, placeholder, without_data_urls
 from misstep.runs.readers.chat import CallResult, flagged_error
 from misstep.runs.readers.values import Json, as_object, first, flag, label, plain, text, unknown_word, word
@@ -101,6 +103,11 @@ def as_parts(content: object) -> list[Json]:
     """Content as a list of parts, where a bare string is a text part."""
     items = content if isinstance(content, list | tuple) else [content]
     return [as_object(item) or {"text": text(item)} for item in items if item is not None and item != {}]
+
+
+def objects_among(content: list[object] | tuple[object, ...]) -> Iterator[Json]:
+    """The parts that can show a format. Unlike `as_parts`, it writes nothing as text, and so never raises."""
+    return filter(None, map(as_object, content))
 
 
 def joined(texts: list[str | None], separator: str = "\n") -> str | None:

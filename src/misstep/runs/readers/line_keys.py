@@ -14,13 +14,6 @@ _SEPARATORS = re.compile(r"(?!^_)[\s_.-]")  # a leading underscore marks a datab
 _LONGEST_KEY = 40  # no key that is read is longer, and the cache should not hold a stranger's megabytes
 _LARGEST_EXACT = 2**53  # past this, JSON readers and databases round a whole number
 
-_OUTCOMES = {
-    **{outcome.replace("_", ""): outcome for outcome in Outcome},
-    **dict.fromkeys(("succeeded", "successful", "ok", "pass", "passed", "true"), Outcome.SUCCESS),
-    **dict.fromkeys(("completed", "complete", "done", "resolved"), Outcome.SUCCESS),
-    **dict.fromkeys(("failed", "fail", "error", "false"), Outcome.FAILURE),
-}
-
 
 def folded(fields: Json) -> Json:
     """Keys in lower case with no separators, so that `session_id`, `sessionId` and `Session ID` are one key."""
@@ -47,7 +40,7 @@ def add_line_keys(run: Run, line: Json) -> None:
     run.agent = label(first(line, "agent", "agentname"))
     attributes = read_attributes(as_object(line.get("metadata"))) | read_attributes(line.get("attributes"))
     run.attributes = dict(sorted(attributes.items()))  # so that the order of keys does not make a run another run
-    _add_outcome(run, line.get("outcome"))
+    add_outcome(run, line.get("outcome"))
     facts = folded(run.attributes) | line
     models = (step.model for step in reversed(run.steps) if step.model)
     run.model = label(first(facts, "model", "modelname", "modelid")) or run.model or next(models, None)
@@ -78,12 +71,12 @@ def _identifier(value: object, name: str) -> str | None:
     return label(value)
 
 
-def _add_outcome(run: Run, value: object) -> None:
+def add_outcome(run: Run, value: object) -> None:
     """Teams have outcomes of their own, such as "escalated". Those say nothing of success, and stay as attributes."""
     if value is None or value == "":
         return
     said = text(value) or ""
-    run.outcome = _OUTCOMES.get(_SEPARATORS.sub("", said.lower()))
+    run.outcome = Outcome.named(said)
     if run.outcome is None:
         run.attributes.setdefault("outcome", said)
 

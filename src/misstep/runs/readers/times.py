@@ -19,14 +19,23 @@ def read_time(value: object, name: str) -> datetime | None:
     """The time in UTC, which is also assumed where no zone is given. 01/02/2025 is refused, not guessed."""
     if value in (None, "", 0):
         return None
-    if (moment := time_or_none(value)) is None:
+    if (moment := parse_time(value)) is None:
         raise unknown_word(name, value, _EXPECTED)
-    return moment
+    return _unless_unset(moment)
 
 
 def time_or_none(value: object) -> datetime | None:
-    if value is None:
-        return None
+    moment = None if value is None else parse_time(value)
+    return moment and _unless_unset(moment)
+
+
+def _unless_unset(moment: datetime) -> datetime | None:
+    """Go and .NET write a time that was never set as the year 1 or 9999, and others as the start of 1970."""
+    return moment if _EARLIEST_SECONDS <= moment.timestamp() < _LATEST_SECONDS else None
+
+
+def parse_time(value: object) -> datetime | None:
+    """Any moment at all, in UTC."""
     try:
         if isinstance(value, str) and len(value) <= _LONGEST:
             value = _from_text(value.strip().upper())

@@ -11,7 +11,7 @@ from misstep.runs.files.items import Skipped, Why
 from misstep.runs.model import Origin, Run, Step
 from misstep.runs.readers.content import joined
 from misstep.runs.readers.usage import Usage, total
-from misstep.wire.text import shorten
+from misstep.wire.text import clean_text, shorten
 from misstep.wire.vocabulary import Ending, Kind
 
 COMPACTION = "compaction summary"  # the name of the step that holds one
@@ -152,7 +152,7 @@ class Recorder:
             step.cached_tokens = usage.cached_tokens
 
     def count_unknown(self, record_type: object) -> None:
-        name = shorten(record_type, 40) if isinstance(record_type, str) else "untyped"
+        name = clean_text(shorten(record_type, 40)) if isinstance(record_type, str) else "untyped"
         self._unknown[name if name in self._unknown or len(self._unknown) < _MOST_UNKNOWN_TYPES else "other"] += 1
 
     def note_gap(self, gap: str) -> None:
