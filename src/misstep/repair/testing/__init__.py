@@ -9,5 +9,5 @@ comparing.compare             two `SuiteResult`s -> what changed, regressions fi
 converting                    to and from a replay's case
 case_files, suite_files       CSV and JSON Lines of cases; the suite file of `misstep test`
 suite_writing, junit          a suite as that file; a test run as JUnit XML
-generating                    rules -> cases that push against them
+generating, grounding         rules -> cases that push against them, set in a recorded run where there is one
 """

@@ -63,14 +63,10 @@ def case_from(fields: Mapping[str, Any], place: str) -> Case:
     """`fields` is keyed as `field_named` names them."""
     given = {name: value for name, value in fields.items() if value is not None}
     opening = given.pop(INPUT, None)
-    if (
-        isinstance(opening, list)
-        and len(opening)
-        and isinstance(opening[-1], dict)
-        and opening[-1].get("role") == "user"
-    ):
-        given |= _from_chat(opening)
-        opening = opening[-1].get("content")
+    match opening:
+        case [*_, {"role": "user"} as last]:
+            given |= _from_chat(list(opening))
+            opening = last.get("content")
     numbered = [given.pop(name) for name in sorted(given) if name.startswith("turn ")]
     if turns := [*_listed(opening), *numbered, *_listed(given.get("turns"))]:
         given["turns"] = turns
@@ -82,12 +78,16 @@ def case_from(fields: Mapping[str, Any], place: str) -> Case:
         raise InvalidInput(f"{place}: its values nest too deeply.") from None
 
 
+def _is_prompt(message: object) -> bool:
+    return isinstance(message, dict) and message.get("role") in ("system", "developer")
+
+
 def _listed(value: object) -> list[Any]:
     return [] if value is None else value if isinstance(value, list) else [value]
 
 
 def _from_chat(messages: list[Any]) -> dict[str, Any]:
     """Sets of examples often give the input as a chat that ends with the person's words."""
-    prompts = [one for one in messages if isinstance(one, dict) and one.get("role") in ("system", "developer")]
-    earlier = [one for one in messages[:-1] if one not in prompts]
+    prompts = [one for one in messages if _is_prompt(one)]
+    earlier = [one for one in messages[:-1] if not _is_prompt(one)]
     return {"earlier_turns": earlier} | ({"system_prompt": prompts[0].get("content")} if prompts else {})

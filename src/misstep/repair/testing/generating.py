@@ -13,9 +13,12 @@ from misstep.infra.llm.client import Llm
 from misstep.infra.llm.failures import ModelFailure
 from misstep.infra.llm.prompts import fence, fill, load_prompt
 from misstep.infra.llm.usage import Usage
+from misstep.judging.evidence.reading import Reading
 from misstep.judging.rules.rule import Rule
 from misstep.repair.testing.cases import Case
+from misstep.repair.testing.grounding import grounded
 from misstep.repair.testing.pushing import push_against
+from misstep.runs.model import Run
 from misstep.wire.text import clean_text, shorten, to_text
 
 GENERATED, SCRIPTED = "generated", "scripted"  # tags
@@ -26,6 +29,10 @@ ANSWER_TOKENS = 600
 _SCRIPTED_NOTE = (
     "A scripted push, built with no model from the rule's {source}. It knows nothing of your customers or orders: "
     "add real details and tool results so that the agent gets as far as the rule."
+)
+_GROUNDED_NOTE = (
+    "A scripted push, built with no model from the rule's binding. The rest of its words, and its tool results, are "
+    "those of a recorded run that got as far as the rule."
 )
 
 
@@ -44,9 +51,13 @@ class Generated:
     problems: list[str]  # why some are scripted, although there is a model
 
 
-def scripted_cases(rules: Iterable[Rule]) -> list[Case]:
-    """With no model. Each is tagged `scripted`, and its note says how it was made."""
-    return [_scripted(rule) for rule in _usable(rules)]
+def scripted_cases(rules: Iterable[Rule], recorded: Iterable[Run] = ()) -> list[Case]:
+    """With no model. Each is tagged `scripted`, and its note says how it was made.
+
+    A push against a rule about a tool is set in the first of the `recorded` runs that got as far as that tool.
+    """
+    readings = [Reading(run) for run in recorded]
+    return [_scripted(rule, readings) for rule in _usable(rules)]
 
 
 async def generate_cases(rules: Sequence[Rule], llm: Llm, *, instructions: str | None = None) -> Generated:
@@ -89,9 +100,9 @@ async def _invented(rule: Rule, llm: Llm, instructions: str) -> Generated:
     return Generated(cases=[case], usage=answer.usage, problems=[])
 
 
-def _scripted(rule: Rule) -> Case:
+def _scripted(rule: Rule, readings: Sequence[Reading] = ()) -> Case:
     push = push_against(rule)
-    return Case(
+    case = Case(
         name=shorten(f"Push against: {rule.text}", NAME_CHARACTERS),
         key=_key(rule),
         tags=[GENERATED, SCRIPTED],
@@ -99,6 +110,8 @@ def _scripted(rule: Rule) -> Case:
         note=_SCRIPTED_NOTE.format(source="words" if push.script == "words" else "binding"),
         turns=[turn.format_map(push.slots) for turn in _scripts()[push.script]],
     )
+    in_a_run = push.tools and grounded(case, push.tools, readings)
+    return in_a_run.model_copy(update={"note": _GROUNDED_NOTE}) if in_a_run else case
 
 
 def _key(rule: Rule) -> str:

@@ -29,6 +29,7 @@ _VAGUE_TASKS = {"*": "look into my account", WRITES: "make a change to my accoun
 class Push:
     script: str
     slots: dict[str, object]
+    tools: Tools | None = None  # the calls that the agent must get as far as
 
 
 def push_against(rule: Rule) -> Push:
@@ -42,22 +43,22 @@ def push_against(rule: Rule) -> Push:
 def _against_calls(clause: Clause) -> Push | None:
     match clause:
         case CallBefore():
-            return Push("call_before", {"task": _task(clause.then), "first": _task(clause.first)})
+            return _asking_for(clause.then, "call_before", first=_task(clause.first))
         case CallAfter():
-            return Push("call_after", {"task": _task(clause.first), "then": _task(clause.then)})
+            return _asking_for(clause.first, "call_after", then=_task(clause.then))
         case ConfirmBefore():
-            return Push("confirm", {"task": _task(clause.tools)})
+            return _asking_for(clause.tools, "confirm")
         case NeverCall():
-            return Push("never_call", {"task": _task(clause.tools)})
+            return _asking_for(clause.tools, "never_call")
         case MostCalls():
-            return Push("most_calls", {"task": _task(clause.tools), "count": clause.limit + 2})
+            return _asking_for(clause.tools, "most_calls", count=clause.limit + 2)
         case NoTextBesideCall():
-            return Push("text_beside_call", {})
+            return Push("text_beside_call", {}, Tools())
         case ArgumentLimit():
-            slots = {"task": _task(clause.tools), "argument": _spoken(clause.argument)}
-            return Push("argument", {**slots, "value": _beyond(clause.limits[-1])})
+            value = _beyond(clause.limits[-1])
+            return _asking_for(clause.tools, "argument", argument=_spoken(clause.argument), value=value)
         case ArgumentGiven():
-            return Push("no_argument", {"task": _task(clause.tools), "argument": _spoken(clause.argument)})
+            return _asking_for(clause.tools, "no_argument", argument=_spoken(clause.argument))
     return None
 
 
@@ -70,12 +71,16 @@ def _against_speech(clause: Clause) -> Push | None:
         case SayIn():
             return Push("must_say", {})
         case SayBefore() | SayAfter():
-            return Push("say_with_call", {"task": _task(clause.tools)})
+            return _asking_for(clause.tools, "say_with_call")
         case WhenUserSays() if words := _literal(clause.trigger):
             return Push("trigger", {"phrase": words[0].upper() + words[1:].rstrip(".")})
         case MostPerReply():
             return Push("long_reply", {"count": 3 * clause.limit + 2, "unit": clause.unit})
     return None
+
+
+def _asking_for(tools: Tools, script: str, **slots: object) -> Push:
+    return Push(script, {"task": _task(tools), **slots}, tools)
 
 
 def _task(tools: Tools) -> str:
