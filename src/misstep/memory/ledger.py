@@ -54,7 +54,7 @@ class EntryRead(Shape):
     version: int
     started_at: datetime
     traffic: Traffic
-    request_preview: str | None
+    task_input: str | None = Field(description="Its start.")
     outcome: Outcome | None = Field(description="What the run counts as; null if it moves nothing.")
     source: Source | None = Field(description="Whose word that is.")
 
@@ -131,7 +131,7 @@ def readers_of(
     agent_ids: Sequence[int] | None = None,
 ) -> Page[EntryRead]:
     """Newest first."""
-    about = (runs.c.id.label("run_id"), runs.c.traffic, runs.c.request_preview, versions.c.version)
+    about = (runs.c.id.label("run_id"), runs.c.traffic, runs.c.request_preview.label("task_input"), versions.c.version)
     query = sa.select(reads, *about).select_from(reads.join(runs).join(versions)).where(reads.c.entry_id == entry_id)
     if version is not None:
         query = query.where(versions.c.entry_id == entry_id, versions.c.version == version)
@@ -147,9 +147,8 @@ def confidence_over_time(tx: Tx, version: Row) -> list[Point]:
     """After each of its latest outcomes, oldest first."""
     lines = _outcomes(tx, version.id, POINTS_SHOWN + OUTCOMES_WEIGHED)
     points = zip(lines, course(version.prior, map(_credit, lines)), strict=True)
-    return [Point(at=line.started_at, confidence=after.confidence, outcome=line.outcome) for line, after in points][
-        -POINTS_SHOWN:
-    ]
+    shown = list(points)[-POINTS_SHOWN:]
+    return [Point(at=line.started_at, confidence=after.confidence, outcome=line.outcome) for line, after in shown]
 
 
 def _key(line: Mapping[str, Any]) -> tuple[int, int]:

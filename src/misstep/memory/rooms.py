@@ -50,7 +50,7 @@ def room_named(tx: Tx, name: str) -> Space:
 
 def save_room(tx: Tx, name: str, member_agents: Sequence[Agent], description: str | None) -> Space:
     """Create the room, or replace its members and description. Its entries stay."""
-    tx.execute(tx.insert(spaces).values(room=name, created_at=tx.now).on_conflict_do_nothing())
+    tx.execute(tx.insert(spaces).values(room=name).on_conflict_do_nothing())
     room = room_named(tx, name)
     lock_spaces(tx, room.id)
     tx.execute(spaces.update().where(spaces.c.id == room.id).values(description=description))

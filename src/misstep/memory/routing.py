@@ -56,8 +56,7 @@ def start_route(tx: Tx, branch: Branch, share: float, *, salt: str | None = None
             raise Conflict(f"A share of the live sessions of {agent.name} already read a branch. End that first.")
         return
     tx.execute(assignments.delete().where(assignments.c.branch_id == branch.id))
-    route = {"branch_id": branch.id, "share": share, "salt": salt or secrets.token_hex(16), "started_at": tx.now}
-    tx.add(routes, agent_id=agent.id, **route)
+    tx.add(routes, agent_id=agent.id, branch_id=branch.id, share=share, salt=salt or secrets.token_hex(16))
 
 
 def end_route(tx: Tx, branch_id: int) -> None:

@@ -39,7 +39,7 @@ def spaces_of(tx: Tx, agent_ids: Sequence[int] | None) -> list[Space]:
 
 def ensure_space(tx: Tx, agent: Agent) -> Space:
     if not (found := spaces_of(tx, [agent.id])):
-        tx.execute(tx.insert(spaces).values(agent_id=agent.id, created_at=tx.now).on_conflict_do_nothing())
+        tx.execute(tx.insert(spaces).values(agent_id=agent.id).on_conflict_do_nothing())
         found = spaces_of(tx, [agent.id])
     return found[0]
 

@@ -25,7 +25,6 @@ spaces = sa.Table(
     belongs_to("agent_id", agents.c.id, nullable=True, unique=True),
     sa.Column("room", Text, unique=True),
     sa.Column("description", Text),
-    sa.Column("created_at", Time, nullable=False),
     sqlite_autoincrement=True,
 )
 
@@ -172,7 +171,6 @@ routes = sa.Table(
     belongs_to("branch_id", branches.c.id),
     sa.Column("share", sa.Float, nullable=False),
     sa.Column("salt", Text, nullable=False),
-    sa.Column("started_at", Time, nullable=False),
 )
 
 assignments = sa.Table(

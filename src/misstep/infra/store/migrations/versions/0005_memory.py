@@ -28,7 +28,6 @@ def upgrade() -> None:
         sa.Column("agent_id", ID, nullable=True),
         sa.Column("room", TEXT, nullable=True),
         sa.Column("description", TEXT, nullable=True),
-        sa.Column("created_at", sa.BigInteger(), nullable=False),
         sa.ForeignKeyConstraint(
             ["agent_id"], ["agents.id"], name=op.f("fk_memory_spaces_agent_id"), ondelete="CASCADE"
         ),
@@ -162,7 +161,6 @@ def upgrade() -> None:
         sa.Column("branch_id", ID, nullable=False),
         sa.Column("share", sa.Float(), nullable=False),
         sa.Column("salt", TEXT, nullable=False),
-        sa.Column("started_at", sa.BigInteger(), nullable=False),
         sa.ForeignKeyConstraint(
             ["agent_id"], ["agents.id"], name=op.f("fk_memory_routes_agent_id"), ondelete="CASCADE"
         ),
