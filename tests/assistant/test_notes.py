@@ -28,7 +28,7 @@ def test_whatever_is_offered_after_an_at_sign_can_be_pinned(failures, call, chat
     call(notes.create_note, name="Refund rules", text="")
 
     offered = call(conversations.find_mentions, agent="support", run_id=failures[0], limit=40).items
-    named = call(conversations.find_mentions, agent="support", words="note refund").items
+    named = call(conversations.find_mentions, agent="support", text="note refund").items
 
     assert {pin.kind for pin in offered} >= {"step", "incident", "behavior", "fix", "judge", "note", "session", "run"}
     assert [pin.label for pin in named] == ["Refund rules"]

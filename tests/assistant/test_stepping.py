@@ -14,6 +14,7 @@ from misstep.operations.operation import Call
 from misstep.wire.errors import Conflict, Forbidden, NotFound
 from tests.support.assistant import Chat, calls, in_turn, results
 from tests.support.lines import chat_line
+from tests.support.model_server import Reply
 
 sqlite_only = pytest.mark.sqlite_only
 RESOLVE = in_turn(calls(("resolve_incident", {"id": 1, "note": "Mended."})), "Done.")
@@ -189,3 +190,21 @@ def test_no_tool_handles_accounts_or_settings():
         name for name, tool in TOOLS.items() if tool.operation.path.startswith(tuple(f"{p}/" for p in guarded))
     ] == []
     assert [name for name, tool in TOOLS.items() if tool.operation.path in guarded] == []
+
+
+@sqlite_only
+@pytest.mark.parametrize(("dollars", "made"), [(9, 3), (0.01, 1)])
+def test_dry_runs_are_few_and_small_and_are_paid_for_out_of_the_answers_limit(
+    failures, model, chat, call, dollars, made
+):
+    call(conversations.set_assistant_limits, deep_research={"rounds": 9, "calls": 9, "dollars": dollars})
+    tries = [("dry_run_judge", {"id": 1, "rubric": f"Try {number}. {{{{trace}}}}", "runs": 100}) for number in range(4)]
+    assistant = in_turn(calls(*tries), "Done.")
+    grade = Reply({"verdict": "pass", "reason": "Fine."}, usage=(10_000, 10))
+    model.script = lambda request: assistant(request) if request.tool_names else grade
+
+    exchange = chat.ask(agent="support")
+
+    assert [step.status for step in exchange.steps] == ["done"] * made + ["failed"] * (4 - made)
+    assert exchange.steps[0].arguments["runs"] == 20
+    assert exchange.input_tokens == made * 4 * 10_000 + 2 * 100

@@ -174,14 +174,20 @@ class Answerer:
             end_exchange(tx, self.exchange_id, ExchangeStatus.FAILED, notice=why)
 
 
+def task_key(exchange_id: int) -> str:
+    """Tasks are cancelled by the start of their keys, and the colon keeps 1 from meaning 12 too."""
+    return f"{exchange_id}:"
+
+
 def _answer(installation: Installation, batch: Sequence[Task]) -> None:
     for task in batch:
+        exchange_id = int(task.key.removesuffix(":"))
         with installation.write() as tx:
-            conversation = Standing.of(tx, int(task.key.removesuffix(":"))).conversation
+            conversation = Standing.of(tx, exchange_id).conversation
             if conversation.passing:  # the request that waited for it is long over
                 delete_conversation(tx, conversation.id)
                 continue
-        Answerer(installation, int(task.key.removesuffix(":"))).carry_on()
+        Answerer(installation, exchange_id).carry_on()
 
 
 ANSWER = Job(name="answer", run=_answer, concurrency=AT_ONCE)

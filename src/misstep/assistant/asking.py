@@ -8,7 +8,7 @@ from typing import Any
 from pydantic import Field
 
 from misstep.assistant import things
-from misstep.assistant.answering import ANSWER, Answerer, usable_model
+from misstep.assistant.answering import ANSWER, Answerer, task_key, usable_model
 from misstep.assistant.conversations import (
     conversation_by_id,
     lock_conversation,
@@ -31,7 +31,7 @@ from misstep.assistant.shapes import (
     ThingKind,
 )
 from misstep.assistant.tables import exchanges
-from misstep.assistant.toolbox import Result
+from misstep.assistant.toolbox import run_ids_in
 from misstep.infra.store.transaction import Row, Tx
 from misstep.operations.for_models.cutting import as_json
 from misstep.operations.operation import Call
@@ -75,11 +75,11 @@ def put_question(call: Call, request: Ask, *, passing: bool = False) -> int:
         for operation, fields in readings if model else []:
             add_step(tx, exchange_id, tool=operation.name, arguments=as_json(fields))
         inline = passing or not model
-        ANSWER.add(tx, [f"{exchange_id}:"], at=tx.now + LONGEST_INLINE_ANSWER if inline else None)
+        ANSWER.add(tx, [task_key(exchange_id)], at=tx.now + LONGEST_INLINE_ANSWER if inline else None)
     if inline:
         Answerer(call.installation, exchange_id).carry_on()
         with call.write() as tx:
-            ANSWER.cancel(tx, f"{exchange_id}:")
+            ANSWER.cancel(tx, task_key(exchange_id))
     return exchange_id
 
 
@@ -136,7 +136,7 @@ def _make_way(tx: Tx, conversation: Row) -> None:
 
 
 def _add_exchange(tx: Tx, conversation: Row, request: Ask, context: _Context) -> int:
-    note_runs(tx, conversation.id, Result(text=request.model_dump_json()).run_ids)
+    note_runs(tx, conversation.id, run_ids_in(request.model_dump_json()))
     asked: dict[str, Any] = {name: getattr(request, name) for name in ("question", "quotes", "page")}
     return tx.add(
         exchanges,

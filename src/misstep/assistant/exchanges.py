@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import asdict
 from typing import Any
 
 import sqlalchemy as sa
@@ -9,6 +10,7 @@ import sqlalchemy as sa
 from misstep.assistant.conversations import lock_conversation
 from misstep.assistant.shapes import Exchange, ExchangeStatus, Step, StepStatus
 from misstep.assistant.tables import exchanges, moves, steps
+from misstep.infra.llm.usage import Usage
 from misstep.infra.store.transaction import Row, Tx
 from misstep.wire.errors import NotFound
 from misstep.wire.text import parse_json, shorten
@@ -54,6 +56,14 @@ def update_exchange(tx: Tx, exchange_id: int, **values: Any) -> None:
     tx.execute(
         exchanges.update().where(exchanges.c.id == exchange_id).values(revision=exchanges.c.revision + 1, **values)
     )
+
+
+def usage_of(exchange: Row) -> Usage:
+    return Usage(input_tokens=exchange.input_tokens, output_tokens=exchange.output_tokens, cost=exchange.cost)
+
+
+def add_usage(tx: Tx, exchange_id: int, usage: Usage, **values: Any) -> None:
+    update_exchange(tx, exchange_id, **asdict(usage_of(lock_exchange(tx, exchange_id)) + usage), **values)
 
 
 def end_exchange(tx: Tx, exchange_id: int, status: ExchangeStatus, **values: Any) -> None:

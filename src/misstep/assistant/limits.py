@@ -6,7 +6,9 @@ from misstep.assistant.shapes import Mode
 from misstep.infra.store.preferences import Preference
 from misstep.wire.shapes import Request
 
-DRY_RUNS = 3  # in one answer: each has a model read up to 100 runs
+# A dry run has a model read runs with no approval, and its cost is known only afterwards, so each is kept small.
+DRY_RUNS = 3  # in one answer
+DRY_RUN_RUNS = 20
 FRUITLESS_MOVES = 3  # in a row, in which every call failed or was a repeat
 
 

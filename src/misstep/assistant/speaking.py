@@ -2,12 +2,10 @@
 
 import asyncio
 from contextlib import suppress
-from dataclasses import asdict
 
-from misstep.assistant.exchanges import exchange_by_id, lock_exchange, update_exchange
+from misstep.assistant.exchanges import add_usage, exchange_by_id, lock_exchange, update_exchange
 from misstep.assistant.prompting import ROOMS, Prompter
 from misstep.assistant.shapes import ExchangeStatus
-from misstep.assistant.standing import usage_of
 from misstep.infra.installation import Installation
 from misstep.infra.llm.client import Llm
 from misstep.infra.llm.dialogue import Dialogue, Move
@@ -50,8 +48,7 @@ class Speaker:
             usage = move.usage if move and move.usage != Usage() else guess
             meter.add(usage)
         with suppress(NotFound), self._installation.write() as tx:
-            total = usage_of(lock_exchange(tx, self._exchange_id)) + usage
-            update_exchange(tx, self._exchange_id, model=self._llm.choice.name, **asdict(total))
+            add_usage(tx, self._exchange_id, usage, model=self._llm.choice.name)
         return move
 
     async def _streamed(self, dialogue: Dialogue) -> Move | None:

@@ -9,12 +9,11 @@ import sqlalchemy as sa
 from misstep.assistant import own_tools
 from misstep.assistant.citations import Returned
 from misstep.assistant.conversations import conversation_by_id
-from misstep.assistant.exchanges import exchange_by_id, exchanges_of, steps_of
+from misstep.assistant.exchanges import exchange_by_id, exchanges_of, steps_of, usage_of
 from misstep.assistant.limits import FRUITLESS_MOVES, LIMITS, AnswerLimits
 from misstep.assistant.places import Place
 from misstep.assistant.shapes import StepStatus
 from misstep.assistant.tables import exchanges, moves, steps
-from misstep.infra.llm.usage import Usage
 from misstep.infra.spend import BUDGET
 from misstep.infra.store.transaction import Row, Tx
 
@@ -63,10 +62,14 @@ class Standing:
         return [step for step in self.steps if step.move]
 
     @property
+    def is_spent(self) -> bool:
+        return self.dollars >= self.limits.dollars
+
+    @property
     def limit_reached(self) -> str | None:
         """A move that only asks for more tools has learnt nothing, so it is no round."""
         rounds = {step.move for step in self.calls if step.tool != own_tools.open_tools.name}
-        if self.dollars >= self.limits.dollars:
+        if self.is_spent:
             return f"${self.limits.dollars:g}"
         if len(self.calls) >= self.limits.calls:
             return f"{self.limits.calls} tool calls"
@@ -76,10 +79,6 @@ class Standing:
     def is_fruitless(self) -> bool:
         latest = [step for step in self.calls if step.move > len(self.moves) - FRUITLESS_MOVES]
         return len(self.moves) >= FRUITLESS_MOVES and all(step.status is StepStatus.FAILED for step in latest)
-
-
-def usage_of(exchange: Row) -> Usage:
-    return Usage(input_tokens=exchange.input_tokens, output_tokens=exchange.output_tokens, cost=exchange.cost)
 
 
 def returned_in(tx: Tx, conversation_id: int) -> list[Returned]:

@@ -5,12 +5,12 @@ from typing import Any
 
 from misstep.assistant import own_tools
 from misstep.assistant.conversations import note_runs
-from misstep.assistant.exchanges import lock_exchange, update_exchange, update_step
+from misstep.assistant.exchanges import add_usage, lock_exchange, update_exchange, update_step
 from misstep.assistant.limits import DRY_RUNS
 from misstep.assistant.proposals import propose
 from misstep.assistant.shapes import ExchangeStatus, StepStatus
 from misstep.assistant.standing import Standing
-from misstep.assistant.toolbox import Result, Toolbox
+from misstep.assistant.toolbox import Result, Toolbox, run_ids_in
 from misstep.assistant.tools import TOOLS, Tool
 from misstep.infra.store.transaction import Row
 from misstep.operations.for_models.cutting import as_json
@@ -63,6 +63,8 @@ class Stepper:
             raise Conflict(f"An answer may make {self.standing.limits.calls} tool calls.")
         if tool.operation is dry_run_judge and sum(_did(one, tool) for one in before) >= DRY_RUNS:
             raise Conflict(f"An answer may make {DRY_RUNS} dry runs.")
+        if tool.operation is dry_run_judge and self.standing.is_spent:
+            raise Conflict(f"This answer has spent its ${self.standing.limits.dollars:g}, so it makes no dry run.")
         for one in reversed(before):
             if (one.tool, one.arguments) == (tool.name, arguments) and one.status is not StepStatus.FAILED:
                 raise Conflict(f"This very call was made already, and was {one.status}. A repeat is not run.")
@@ -75,13 +77,13 @@ class Stepper:
             going = lock_exchange(tx, step.exchange_id).status is ExchangeStatus.ANSWERING
             if going:
                 update_step(tx, step, **values)
-                note_runs(tx, self.standing.conversation.id, Result(text=str(values)).run_ids)
+                note_runs(tx, self.standing.conversation.id, run_ids_in(str(values)))
             return going
 
     def _record(self, step: Row, result: Result, **values: Any) -> None:
         status = StepStatus.FAILED if result.failed else StepStatus.DONE
         with self.toolbox.call.write() as tx:
-            lock_exchange(tx, step.exchange_id)
+            add_usage(tx, step.exchange_id, result.usage)
             update_step(tx, step, status=status, result=result.text, url=result.url, sources=result.sources, **values)
             note_runs(tx, self.standing.conversation.id, result.run_ids)
             if step.tool == own_tools.draft_judge.name and result.url:

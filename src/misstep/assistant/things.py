@@ -104,12 +104,15 @@ def find(call: Call, words: str, *, agent: str | None, run_id: str | None, each:
         limit = min(SEARCHED, 20 * each) if kind is ThingKind.SESSION else SEARCHED
         groups.append([_pin(kind, thing) for thing in call(operation, agent=agent, limit=limit).items])
     for pins in groups:
-        yield from [pin for pin in pins if all(w in f"{pin.kind}s {pin.label} {pin.id}".casefold() for w in wanted)][
-            :each
-        ]
+        yield from [pin for pin in pins if _holds(pin, wanted)][:each]
     text = " ".join(word for word in wanted if word not in ("run", "runs"))
     for found in call(runs.list_runs, agent=agent, text=text or None, limit=each).items:
         yield _pin(ThingKind.RUN, found)
+
+
+def _holds(pin: Pin, words: list[str]) -> bool:
+    text = f"{pin.kind}s {pin.label} {pin.id}".casefold()
+    return all(word in text for word in words)
 
 
 def _pin(kind: ThingKind, thing: Any) -> Pin:

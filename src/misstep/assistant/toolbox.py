@@ -8,9 +8,12 @@ from typing import Any
 from misstep.assistant import own_tools
 from misstep.assistant.code_mode.scripts import ScriptLimits, run_script
 from misstep.assistant.code_mode.shelves import Shelf
+from misstep.assistant.limits import DRY_RUN_RUNS
 from misstep.assistant.shapes import Topic
 from misstep.assistant.sources import own_page, sources_in
 from misstep.assistant.tools import TOOLS, Tool
+from misstep.infra.llm.usage import Usage
+from misstep.judging.grading.trials import DryRun
 from misstep.operations import entries, judges, runs
 from misstep.operations.for_models.cutting import as_json, fit, read_on
 from misstep.operations.for_models.views import view
@@ -46,6 +49,7 @@ class Result:
     failed: bool = False
     url: str | None = None
     sources: list[str] = field(default_factory=list)
+    usage: Usage = field(default_factory=Usage)  # of a model that the tool itself called
 
     @classmethod
     def of_problem(cls, problem: object) -> "Result":
@@ -54,7 +58,11 @@ class Result:
     @property
     def run_ids(self) -> set[str]:
         """Of every run that it may quote."""
-        return {found for text in (self.text, *self.sources) for found in _RUN_ID.findall(text)}
+        return run_ids_in(self.text, *self.sources)
+
+
+def run_ids_in(*texts: str) -> set[str]:
+    return {found for text in texts for found in _RUN_ID.findall(text)}
 
 
 def describe(operation: AnyOperation, fields: Mapping[str, Any], output: Any) -> tuple[dict[str, Any], list[str]]:
@@ -70,6 +78,13 @@ def describe(operation: AnyOperation, fields: Mapping[str, Any], output: Any) ->
     if operation.name in TOOLS and TOOLS[operation.name].topic in _REACHING_OUT:
         _hide_addresses(shown)
     return shown, [shown["url"], *sources] if "url" in shown else sources
+
+
+def _spent_on(output: object) -> Usage:
+    """A dry run by a check alone costs 0, which added to an unknown price would make it seem known."""
+    if isinstance(output, DryRun) and (output.input_tokens or output.output_tokens):
+        return Usage(input_tokens=output.input_tokens, output_tokens=output.output_tokens, cost=output.cost)
+    return Usage()
 
 
 def _hide_addresses(shown: Any) -> None:
@@ -118,7 +133,7 @@ class Toolbox:
         shown, sources = describe(tool.operation, fields, output)
         url = output.link if isinstance(output, own_tools.JudgeDraft) else shown.get("url")
         part = read_on(shown, str(given["more"])) if "more" in given else fit(shown, repeatable=not tool.writes)
-        return Result(text=as_json(part), url=url, sources=sources)
+        return Result(text=as_json(part), url=url, sources=sources, usage=_spent_on(output))
 
     def _completed(self, tool: Tool, given: Any, largest_page: int) -> dict[str, Any]:
         if not isinstance(given, dict):
@@ -138,6 +153,8 @@ class Toolbox:
         valid: dict[str, Any] = request.model_dump(mode="json", exclude_unset=True)
         if "limit" in tool.fields:
             valid["limit"] = min(request.limit, largest_page if "limit" in valid else PAGE)
+        if tool.operation is judges.dry_run_judge:
+            valid["runs"] = min(request.runs, DRY_RUN_RUNS)
         return valid | more
 
     def _run_script(self, code: str) -> Result:

@@ -60,9 +60,14 @@ def about_behavior(inquiry: Inquiry, subject: Mention, *, with_examples: bool = 
         facts += [
             f"{phrases.quoted(one.run_id, one.evidence)} {phrases.reason(one.reason)}" for one in examples[:SHOWN]
         ]
-        for fix in inquiry(fixes.list_fixes, agent=agent, behavior=segmentation.behavior_id, limit=1).items:
-            facts.append(f"Its {cite('fix', links.fix(fix.id))} stands at: {phrases.words(fix.status)}.")
+        facts += fix_of(inquiry, agent, segmentation.behavior_id)
     yield phrases.bullets(facts)
+
+
+def fix_of(inquiry: Inquiry, agent: str, behavior_id: int) -> list[str]:
+    """One sentence if the behavior has a fix, and none otherwise."""
+    latest = inquiry(fixes.list_fixes, agent=agent, behavior=behavior_id, limit=1).items
+    return [f"Its {cite('fix', links.fix(fix.id))} stands at: {phrases.words(fix.status)}." for fix in latest]
 
 
 def culprit_of(inquiry: Inquiry, agent: str, segmentation: Segmentation) -> list[str]:

@@ -7,7 +7,8 @@ from misstep.infra.stats import Rate
 from misstep.judging.diagnostics.report import Citation
 from misstep.judging.evidence.quotes import Evidence
 from misstep.judging.grading.views import StoredVerdict
-from misstep.monitor.alerts.wording import share
+from misstep.monitor.alerts.wording import counted, share
+from misstep.monitor.behaviors.views import Behavior
 from misstep.monitor.search.runs import RunSummary
 from misstep.wire import links
 from misstep.wire.text import shorten
@@ -38,6 +39,10 @@ def run_line(run: RunSummary, fail: StoredVerdict | None = None) -> str:
         return f"{quoted(run.id, fail.evidence)} {reason(fail.reason)}"
     answer = f": {reason(run.response_text)}" if run.response_text else ""
     return cite(shorten(run.task_input or run.id, QUOTE_CHARACTERS), links.run(run.id)) + answer
+
+
+def behavior_line(behavior: Behavior) -> str:
+    return f"{cite(behavior.name, links.behavior(behavior.id))}: {counted(behavior.run_count, 'run')}."
 
 
 def reason(text: str) -> str:

@@ -5,7 +5,7 @@ from datetime import timedelta
 
 from misstep.assistant.citations import as_text, cite
 from misstep.assistant.lookups import phrases
-from misstep.assistant.lookups.behaviors import culprit_of
+from misstep.assistant.lookups.behaviors import culprit_of, fix_of
 from misstep.assistant.lookups.inquiry import Inquiry
 from misstep.assistant.lookups.periods import period_in
 from misstep.assistant.lookups.subjects import agents_of
@@ -53,8 +53,7 @@ def _first(inquiry: Inquiry, incident: Incident, extent: str) -> Iterator[str]:
     yield f"Start with the {incident.status} incident {_named(inquiry, incident)}: {extent}."
     facts = [f"For example: {phrases.quoted(one.run_id, one.evidence)}" for one in detail.examples[:1]]
     facts += culprit_of(inquiry, incident.agent, detail.segmentation)
-    for fix in inquiry(fixes.list_fixes, agent=incident.agent, behavior=incident.behavior_id, limit=1).items:
-        facts.append(f"Its {cite('fix', links.fix(fix.id))} stands at: {phrases.words(fix.status)}.")
+    facts += fix_of(inquiry, incident.agent, incident.behavior_id)
     yield from [phrases.bullets(facts)] if facts else []
 
 
@@ -62,9 +61,7 @@ def _with_no_incident(inquiry: Inquiry) -> Iterator[str]:
     seen = [one for one in inquiry(behaviors.list_behaviors, agent=inquiry.agent, limit=SHOWN).items if one.run_count]
     if seen:
         yield "No incident is open. The commonest behaviors are:"
-        yield phrases.bullets(
-            f"{cite(one.name, links.behavior(one.id))}: {counted(one.run_count, 'run')}." for one in seen
-        )
+        yield phrases.bullets(map(phrases.behavior_line, seen))
     elif failed := inquiry(runs.list_runs, agent=inquiry.agent, verdict="fail", limit=SHOWN).items:
         yield "No incident is open, and no failure has repeated lately. The latest failures are:"
         yield phrases.bullets(map(phrases.run_line, failed))

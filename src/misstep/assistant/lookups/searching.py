@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
-from misstep.assistant.citations import as_text, cite
+from misstep.assistant.citations import as_text
 from misstep.assistant.lookups import phrases
 from misstep.assistant.lookups.behaviors import about_behavior
 from misstep.assistant.lookups.guidance import what_can_be_asked
@@ -19,7 +19,6 @@ from misstep.judging.grading.views import StoredVerdict
 from misstep.monitor.alerts.wording import counted
 from misstep.monitor.search.runs import RunSummary
 from misstep.operations import runs
-from misstep.wire import links
 
 SHOWN = 3
 WEIGHED = 20  # of the latest runs that hold each word
@@ -44,9 +43,7 @@ def search(inquiry: Inquiry) -> Iterator[str]:
         yield from about_behavior(inquiry, Mention(kind=ThingKind.BEHAVIOR, id=str(behavior.id)))
     if others := named[1 : SHOWN + 1]:
         yield "**Other behaviors that match**"
-        yield phrases.bullets(
-            f"{cite(one.name, links.behavior(one.id))}: {counted(one.run_count, 'run')}." for one in others
-        )
+        yield phrases.bullets(map(phrases.behavior_line, others))
     counts = [line for agent in agents_of(inquiry)[:MOST_AGENTS] for line in _counts(inquiry, agent, terms, window)]
     if counts:
         yield from [] if named else _best_runs(inquiry, list(terms), window)

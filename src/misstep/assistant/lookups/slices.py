@@ -27,8 +27,13 @@ MOST_VALUES = 20  # of a dimension. With more, as of customers, the commonest fe
 _FAILING = re.compile(r"\bfail", re.IGNORECASE)
 _SLICED_BY = re.compile(r"\b(?:which|what|by|per) (?:agent )?(\w+)", re.IGNORECASE)
 _WHY = re.compile(r"\b(?:why|wrong|explain)\b", re.IGNORECASE)
-_SORTS = {"duration": ("slow|longest", "slowest"), "cost": ("cost|expensive|spen[dt]", "costliest")}
-_SORTS |= {"tokens": ("tokens", "wordiest"), "newest": ("", "latest")}
+# For each sort, the words that ask for it and the word for its first runs.
+_SORTS = {
+    "duration": ("slow|longest", "slowest"),
+    "cost": ("cost|expensive|spen[dt]", "costliest"),
+    "tokens": ("tokens", "wordiest"),
+    "newest": ("", "latest"),
+}
 
 
 def how_many(inquiry: Inquiry) -> Iterator[str]:

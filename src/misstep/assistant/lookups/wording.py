@@ -14,20 +14,10 @@ LIKENESS = 0.88  # "chaged" is "changed", and "charged" is not
 _CONTRACTION = re.compile(r"\b(what|where|how|who)['’]?s\b", re.IGNORECASE)
 _WORD = re.compile(r"\b[a-z]{4,20}\b")
 # The words by which the common questions are told apart.
-_KEY_WORDS: tuple[str, ...] = (
-    "what",
-    "should",
-    "look",
-    "first",
-    "changed",
-    "week",
-    "fail",
-    "failed",
-    "wrong",
-    "where",
-    "which",
+_KEY_WORDS = words_of(
+    "what should look first changed week fail failed wrong where which concentrate regressed regression incident "
+    "behavior happened summary explain"
 )
-_KEY_WORDS += ("concentrate", "regressed", "regression", "incident", "behavior", "happened", "summary", "explain")
 _GOING_ON = frozenset(words_of("and what how about in the for over only just"))
 
 

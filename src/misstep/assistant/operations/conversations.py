@@ -6,7 +6,7 @@ from pydantic import Field
 
 from misstep.accounts.callers import Role
 from misstep.assistant import conversations, exchanges, things
-from misstep.assistant.answering import ANSWER
+from misstep.assistant.answering import ANSWER, task_key
 from misstep.assistant.asking import Ask, put_question
 from misstep.assistant.citations import check_citations
 from misstep.assistant.limits import LIMITS, AssistantLimits
@@ -76,7 +76,7 @@ class Approve(Decide):
 
 class FindMentions(Request):
     agent: Name | None = None
-    words: str = Field("", max_length=200, description="What was typed after `@`.")
+    text: str = Field("", max_length=200, description="What was typed after `@`.")
     run_id: Name | None = Field(None, description="A run whose steps are offered too.")
     limit: int = Field(20, ge=1, le=100)
 
@@ -186,8 +186,8 @@ def delete_conversation(call: Call, request: OneConversation) -> Done:
 @operation("GET /assistant/mentions", Effect.READ, Role.VIEWER)
 def find_mentions(call: Call, request: FindMentions) -> Page[Pin]:
     """Find things to pin with `@`: a few of each kind."""
-    each = max(2, request.limit // 4) if request.words.strip() else 2
-    found = things.find(call, request.words, agent=request.agent, run_id=request.run_id, each=each)
+    each = max(2, request.limit // 4) if request.text.strip() else 2
+    found = things.find(call, request.text, agent=request.agent, run_id=request.run_id, each=each)
     return Page(items=list(islice(found, request.limit)))
 
 
@@ -232,5 +232,5 @@ def _decide(call: Call, request: Decide, **values: object) -> Exchange:
         exchanges.lock_exchange(tx, request.id)
         exchanges.update_step(tx, _waiting(call, tx, request), **values)
         exchanges.update_exchange(tx, request.id, status=ExchangeStatus.ANSWERING)
-        ANSWER.add(tx, [f"{request.id}:"])
+        ANSWER.add(tx, [task_key(request.id)])
         return exchanges.view_of(tx, request.id)

@@ -39,7 +39,7 @@ export function offerMentions(field, pin) {
 
   async function search(words, mine) {
     const run = document.querySelector("main .tree") && decodeURIComponent(place().path.split("/")[2]);
-    const answer = await call("GET", "mentions", { words, agent: aside.dataset.agent, run_id: run }).catch((error) => error);
+    const answer = await call("GET", "mentions", { text: words, agent: aside.dataset.agent, run_id: run }).catch((error) => error);
     if (mine !== timer) return;
     found = answer.items ?? [];
     list.replaceChildren(...found.map(option));
