@@ -38,4 +38,4 @@ def test_set_identity_renames_what_follows_and_records_the_profile(server, conne
     assert (profile["model"], profile["client"], profile["tools"]) == ("m1", "cron", ["sorted", "search", "mail"])
     assert profile["observed"]["model"] == [{"value": "m1", "runs": 1}]
     run = server.get(f"/runs/{after.id}")
-    assert (run["attributes"], [tool["name"] for tool in run["tools"]]) == ({"client": "cron"}, profile["tools"])
+    assert (run["attributes"], [tool["name"] for tool in run["tools"]]) == ({"runtime": "cron"}, profile["tools"])

@@ -90,12 +90,12 @@ class Misstep(Remembering):
     ) -> None:
         """Be this agent from now on, and record its model, the program that it runs in, and its tools.
 
-        They go in the agent's profile, and on each later run that does not name its own.
+        They go in the agent's profile, and on each later run that does not name its own; `client` as its `runtime`.
         """
         self._settings = replace(self._settings, agent=checked_agent(str(agent or "").strip() or self.agent))
         self._link = self._link_to(self._settings)
+        self.set_session_attributes(model=model, runtime=client)
         about = {"model": snapshot_text(model), "client": snapshot_text(client) or detect_identity().client}
-        self.set_session_attributes(about)
         try:
             names = None
             if tools is not None:

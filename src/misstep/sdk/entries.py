@@ -3,9 +3,8 @@
 from dataclasses import dataclass, field, fields
 from typing import Any
 
+from misstep.sdk.snapshots import Json
 from misstep.wire.memory import MAIN, entry_name
-
-Json = dict[str, Any]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,13 +1,10 @@
 """Earlier turns of a conversation, given as chat messages, as the steps of a run's context."""
 
 from collections.abc import Iterable
-from typing import Any
 
-from misstep.sdk.snapshots import snapshot
+from misstep.sdk.snapshots import Json, snapshot
 from misstep.wire.text import to_text
 from misstep.wire.vocabulary import Kind
-
-Json = dict[str, Any]
 
 _SPEAKERS = {
     **dict.fromkeys(("user", "human"), Kind.USER),

@@ -6,11 +6,11 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from misstep.sdk.entries import Entry, Json, entry_in
+from misstep.sdk.entries import Entry, entry_in
 from misstep.sdk.line import Line
 from misstep.sdk.replaying import NotReplayable
 from misstep.sdk.run import must_change_nothing
-from misstep.sdk.snapshots import listed, snapshot
+from misstep.sdk.snapshots import Json, listed, snapshot
 from misstep.wire.errors import NotFound
 
 TIMEOUT_SECONDS = 120.0  # nobody's request waits on these, and a large import takes a while

@@ -7,7 +7,8 @@ from typing import Any
 import httpx2
 
 from misstep.sdk.parcels import ENTRIES_PATH, RUNS_PATH
-from misstep.sdk.replaying import Json, current_replay
+from misstep.sdk.replaying import current_replay
+from misstep.sdk.snapshots import Json
 from misstep.wire.memory import MAIN, EntryType, Tier, entry_name
 
 _NO_SERVER = {"detail": "MISSTEP_OFFLINE is set, so there is no server to ask."}

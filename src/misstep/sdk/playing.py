@@ -10,8 +10,8 @@ from typing import Any
 from misstep.sdk.definitions import signature_of
 from misstep.sdk.notices import logger
 from misstep.sdk.remembering import UNREAD_GAP
-from misstep.sdk.replaying import Case, Json, Replay
-from misstep.sdk.snapshots import error_text, snapshot
+from misstep.sdk.replaying import Case, Replay
+from misstep.sdk.snapshots import Json, error_text, snapshot
 from misstep.wire.replay import Ending
 from misstep.wire.text import shorten
 

@@ -12,7 +12,7 @@ from standardwebhooks.webhooks import EmptyWebhookSecretError, Webhook, WebhookV
 
 from misstep.sdk.parcels import encode
 from misstep.sdk.playing import Playing
-from misstep.sdk.replaying import Json
+from misstep.sdk.snapshots import Json
 from misstep.wire.errors import InvalidInput, MisstepError, Overloaded, TooLarge, Unauthenticated
 
 Message = MutableMapping[str, Any]

@@ -5,15 +5,12 @@ import os
 import threading
 import traceback
 from collections.abc import Callable, Iterable
-from typing import Any
 
 from misstep.sdk.notices import Notices
-from misstep.sdk.snapshots import error_text, snapshot_text
+from misstep.sdk.snapshots import Json, error_text, snapshot_text
 from misstep.sdk.step import Step, gap_in, open_step_of, record_of
 from misstep.sdk.timing import Timeline
 from misstep.wire.vocabulary import Kind, Outcome
-
-Json = dict[str, Any]
 
 _FRAMES_KEPT = 20  # the innermost ones, where the fault is
 

@@ -7,14 +7,14 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any, TypeVar
 
-from misstep.sdk.entries import Briefing, Entry, Json, briefing_in, entries_in, entry_in
+from misstep.sdk.entries import Briefing, Entry, briefing_in, entries_in, entry_in
 from misstep.sdk.line import Line
 from misstep.sdk.notices import Notices, logger
 from misstep.sdk.outbox import Outbox
 from misstep.sdk.parcels import ENTRIES_PATH, encode
 from misstep.sdk.recording import Recording
 from misstep.sdk.replaying import current_replay, is_held_back
-from misstep.sdk.snapshots import error_text, listed, snapshot, snapshot_text
+from misstep.sdk.snapshots import Json, error_text, listed, snapshot, snapshot_text
 from misstep.wire.errors import InvalidInput, MisstepError
 from misstep.wire.memory import (
     BRANCH_ATTRIBUTE,

@@ -8,13 +8,12 @@ from typing import Any
 from misstep.sdk import scopes
 from misstep.sdk.notices import logger
 from misstep.sdk.reviving import revived_error
+from misstep.sdk.snapshots import Json as Json
 from misstep.sdk.snapshots import snapshot
 from misstep.wire.errors import Conflict
 from misstep.wire.memory import MAIN
 from misstep.wire.replay import CASE_ATTRIBUTE, PROMPT_ATTRIBUTE, RecordedCall, Recordings, unrecorded
 from misstep.wire.vocabulary import Kind, Traffic
-
-Json = dict[str, Any]
 
 LOST_THREAD = (
     "{what} on a thread that is in no run, while a replay was under way. It was refused, as it may have been the "

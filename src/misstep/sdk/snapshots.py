@@ -16,6 +16,8 @@ from uuid import UUID
 
 from misstep.wire.text import clean_text, to_text
 
+Json = dict[str, Any]
+
 LONGEST_TEXT = 1_000_000  # characters; about what the largest prompts hold
 VALUE_BUDGET = 2_000_000  # characters in one value, with all its parts
 MAX_DEPTH = 40  # real data nests about ten levels, and the server refuses a hundred
