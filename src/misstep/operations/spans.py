@@ -3,12 +3,16 @@
 from dataclasses import replace
 
 from misstep.accounts.callers import Role
+from misstep.infra.store.transaction import Tx, chunks
 from misstep.operations.operation import Call, Effect, operation
+from misstep.runs.loading import REFS, as_refs
 from misstep.runs.otlp.protocol import Encoding, Signal
-from misstep.runs.otlp.requests import Batch, split_request
+from misstep.runs.otlp.requests import Batch, Piece, split_request
 from misstep.runs.preparing import UNNAMED_AGENT
 from misstep.runs.privacy import current_redactor
 from misstep.runs.sealing import accept_pieces
+from misstep.runs.tables import runs
+from misstep.wire.errors import Forbidden
 from misstep.wire.shapes import Request
 
 
@@ -33,14 +37,29 @@ def send_spans(call: Call, request: SendSpans) -> Batch:
 
 
 def _within_reach(call: Call, batch: Batch) -> Batch:
-    foreign = [piece for piece in batch.pieces if not call.caller.reaches(piece.agent or UNNAMED_AGENT)]
+    """A trace's id travels in headers. Whoever learns one must not add to that run, or have it move to their agent."""
+    if call.caller.agents is None:
+        return batch
+    with call.read() as tx:
+        taken = _runs_of_others(call, tx, list({piece.trace_id for piece in batch.pieces}))
+    own: list[Piece] = []
+    foreign: list[Piece] = []
+    for piece in batch.pieces:
+        is_own = call.caller.reaches(piece.agent or UNNAMED_AGENT) and piece.trace_id not in taken
+        (own if is_own else foreign).append(piece)
     if not foreign:
         return batch
-    if len(foreign) == len(batch.pieces):
-        call.reach(foreign[0].agent or UNNAMED_AGENT)
-    return replace(
-        batch,
-        pieces=[piece for piece in batch.pieces if call.caller.reaches(piece.agent or UNNAMED_AGENT)],
-        rejected=batch.rejected + sum(piece.span_count or 1 for piece in foreign),
-        rejection=f'This key may not send runs of the agent "{foreign[0].agent or UNNAMED_AGENT}".',
+    rejection = (
+        f"The trace {foreign[0].trace_id} is a run of an agent that this key does not reach."
+        if foreign[0].trace_id in taken
+        else f'This key may not send runs of the agent "{foreign[0].agent or UNNAMED_AGENT}".'
     )
+    if not own:
+        raise Forbidden(rejection)
+    rejected = batch.rejected + sum(piece.span_count or 1 for piece in foreign)
+    return replace(batch, pieces=own, rejected=rejected, rejection=rejection)
+
+
+def _runs_of_others(call: Call, tx: Tx, run_ids: list[str]) -> set[str]:
+    refs = (ref for chunk in chunks(run_ids) for ref in as_refs(tx.all(REFS.where(runs.c.id.in_(chunk)))))
+    return {ref.id for ref in refs if not call.caller.reaches(ref.agent)}

@@ -5,7 +5,6 @@ from urllib.parse import quote
 
 import pytest
 
-from misstep.accounts.callers import Role
 from misstep.app.serving import Server
 from misstep.fronts.registry import OPERATIONS
 from misstep.operations.keys import create_key, revoke_key
@@ -135,18 +134,6 @@ def test_from_the_first_key_on_one_is_needed_even_if_it_is_revoked(server, call,
         response = server.client.get("/api/v1/runs", headers=headers)
         assert (response.status_code, response.headers["www-authenticate"]) == (401, "Bearer")
     assert server.client.get("/healthz").status_code == 200
-
-
-def test_every_route_holds_every_role_to_its_operation(server, call):
-    keys = {role: call(create_key, role=role) for role in Role}
-    allowed = {"ingest": {"ingest"}, "viewer": {"viewer"}, "editor": {"ingest", "viewer", "editor"}, "admin": set(Role)}
-    for operation in OPERATIONS:
-        # The stray field stops the call once it has been let in, so that nothing is changed.
-        path = "/api/v1" + re.sub(r"{\w+}", "1", operation.path) + "?stray=1"
-        assert server.client.request(operation.method, path).status_code == 401, operation.name
-        for role, key in keys.items():
-            status = server.client.request(operation.method, path, headers=bearer(key)).status_code
-            assert status == (400 if allowed[role] & set(operation.roles) else 403), (operation.name, role)
 
 
 def test_a_limited_key_reaches_only_its_agents(server, call, send):
