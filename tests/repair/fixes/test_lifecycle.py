@@ -11,6 +11,7 @@ from misstep.operations.alerts import list_alerts
 from misstep.operations.branches import close_branch, merge_branch, revert_branch
 from misstep.operations.entries import get_entry_history, retire_entry, write_entry
 from misstep.operations.entry_files import import_entries
+from misstep.operations.importing import import_runs
 from misstep.operations.incidents import list_incidents
 from misstep.operations.retention import delete_run
 from misstep.operations.runs import get_run
@@ -19,7 +20,9 @@ from misstep.repair.fixes.records import Mover
 from misstep.repair.fixes.shipping import ship
 from misstep.repair.fixes.testing import on_replay_finished
 from misstep.repair.replay.progress import ReplayFinished
+from misstep.runs.files import read_files
 from misstep.wire.errors import Conflict
+from tests.support.agent_logs import ClaudeLog
 from tests.support.fixes import AGENT, MENDED, SHORT, STALE, TOO_LONG
 from tests.support.lines import refund_line
 from tests.support.model_server import dead_url
@@ -254,6 +257,32 @@ def test_a_handoff_is_verified_on_the_version_that_carries_it(send, call, clock,
     settle()
     fix = call(fixes.get_fix, id=fix.id)
     assert (fix.status, fix.verification.after.rate.total) == ("verified", 6)
+
+
+def test_a_coding_agents_handoff_is_verified_on_the_sessions_that_begin_after_it(call, clock, settle, tmp_path):
+    def work(log, *, fails):
+        clock.advance(timedelta(minutes=10))
+        log.now = clock.now - timedelta(minutes=1)
+        log.user("Fix the totals").bash("pytest", "1 failed" if fails else "4 passed", code=int(fails))
+        path = log.say("The totals are fixed, and all tests pass.").write(tmp_path / f"{log.session}.jsonl")
+        import_runs(call, "coder", read_files([str(path)]), on_problem=pytest.fail)
+        settle()
+        return log
+
+    *_, still_open = (work(ClaudeLog(f"before-{number}"), fails=True) for number in range(4))
+    (proposed,) = call(fixes.list_fixes).items
+    call(fixes.edit_fix, id=proposed.id, handoff={"change": "Add a hook."})
+    fix = call(fixes.ship_fix, id=proposed.id)
+    assert (fix.live_since, fix.agent_version) == (clock.now, None)
+    assert "begin a new session" in fix.handoff_text
+    work(still_open, fails=True)
+    for number in range(5):
+        work(ClaudeLog(f"after-{number}"), fails=False)
+    clock.advance(timedelta(days=7))
+    settle()
+    fix = call(fixes.get_fix, id=fix.id)
+    assert (fix.status, fix.verification.after.rate.total) == ("verified", 5)
+    assert not call(list_alerts, kind="recurrence").items
 
 
 def test_attaching_pins_the_predicted_runs_once(lender):

@@ -10,6 +10,8 @@ from misstep.repair.fixes.states import Vehicle
 from misstep.wire.memory import EntryType, entry_name
 from misstep.wire.shapes import InvalidFields, Request, Shape
 
+OF_THE_AGENT = {"recorded_prompt", "versioned"}  # the fields of a draft that stay, whatever is written into it
+
 
 class Lever(StrEnum):
     KNOWLEDGE = "knowledge"
@@ -67,6 +69,9 @@ class FixDraft(Shape):
     entries: list[EntryChange] = Field(default=[], description="Of a knowledge or procedure fix.")
     handoff: Handoff | None = None
     recorded_prompt: str | None = Field(default=None, description="The instructions under which the failing run ran.")
+    versioned: bool = Field(
+        default=True, description="A new agent version marks a handoff's change. Not so for a coding agent's logs."
+    )
     drafter: Drafter = Drafter.EVIDENCE
     support: int = Field(default=0, description="The separate sessions whose evidence it rests on.")
     asks: str | None = Field(default=None, description="What a person has to add before it can be tested.")

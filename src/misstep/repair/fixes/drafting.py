@@ -12,7 +12,7 @@ from misstep.judging.evidence.calls import name_words_of
 from misstep.judging.evidence.language import language, words_of
 from misstep.memory.entries import Entry
 from misstep.repair.fixes.corrections import corrected
-from misstep.repair.fixes.draft import EntryChange, FixDraft, Handoff, Lever
+from misstep.repair.fixes.draft import OF_THE_AGENT, EntryChange, FixDraft, Handoff, Lever
 from misstep.repair.fixes.failing import Failing
 from misstep.repair.fixes.lever import Diagnosis, procedure_name
 from misstep.wire.memory import EntryType
@@ -32,9 +32,14 @@ class Remedy(BaseModel):
 
 
 def draft_from_evidence(failing: Failing, diagnosis: Diagnosis) -> FixDraft:
-    draft = FixDraft(support=len(diagnosis.explained), recorded_prompt=failing.runs[0].run.system_prompt)
+    first = failing.runs[0].run
+    draft = FixDraft(
+        support=len(diagnosis.explained),
+        recorded_prompt=first.system_prompt,
+        versioned=not first.is_from_log,  # a log's version is its client's, which the user's change leaves alone
+    )
     if diagnosis.lever is Lever.KNOWLEDGE:
-        return _knowledge(failing, diagnosis).model_copy(update={"recorded_prompt": draft.recorded_prompt})
+        return _knowledge(failing, diagnosis).model_copy(update=draft.model_dump(include=OF_THE_AGENT))
     if diagnosis.lever is Lever.PROCEDURE:
         draft.entries = [_procedure(failing)]
     elif diagnosis.lever is Lever.CODE:

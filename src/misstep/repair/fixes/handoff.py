@@ -37,6 +37,7 @@ def handoff_text(fix: FixRef, handoff: Handoff, agent: str, failing: Sequence[Pr
         evidence=fence("\n\n".join(map(_quoted, failing[:RUNS_QUOTED])) or "The failing runs have been deleted."),
         change=f"{handoff.change}\n\nApply this to the system prompt:\n\n{diff}" if diff else handoff.change,
         where=handoff.where or "Start from the tools that the evidence names.",
+        check=load_prompt(__package__, "check_version" if fix.draft.versioned else "check_sessions").strip(),
         judge=fix.target.judge,
     )
 

@@ -1,6 +1,6 @@
 """What a fix claims, fixed before it is tested, and the rates that the claim is later held against."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
 import sqlalchemy as sa
@@ -39,7 +39,7 @@ class Prediction(Shape):
 class Period:
     since: datetime
     until: datetime
-    agent_versions: tuple[str, ...] = ()  # if given, only these count
+    carrying: sa.ColumnElement[bool] = field(default_factory=sa.true)  # of the runs, those that count
 
     def live_runs(self, agent_id: int) -> sa.ColumnElement[bool]:
         """Those that read a canary's branch, or were imported with no time, are neither before nor after."""
@@ -50,7 +50,7 @@ class Period:
             runs.c.started_at >= self.since,
             runs.c.started_at < self.until,
             runs.c.arm.is_distinct_from(CanaryArm.CANARY.value),
-            runs.c.agent_version.in_(self.agent_versions) if self.agent_versions else sa.true(),
+            self.carrying,
         )
 
 

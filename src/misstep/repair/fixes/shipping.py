@@ -21,7 +21,10 @@ def ship(
     fix = lock_fix(tx, fix_id, Move.SHIP)
     if fix.draft.vehicle is Vehicle.HANDOFF:
         stop_trials(tx, fix)
-        return move_fix(tx, fix, Move.SHIP, by, "Handed off.", shipped_at=tx.now, agent_version=agent_version)
+        if agent_version or fix.draft.versioned:
+            return move_fix(tx, fix, Move.SHIP, by, "Handed off.", shipped_at=tx.now, agent_version=agent_version)
+        reason = "Handed off. Sessions that begin from now on are taken to carry the change."
+        return move_fix(tx, fix, Move.SHIP, by, reason, shipped_at=tx.now, live_since=tx.now)
     if sum(one.keep == "main" for one in resolutions) >= len(fix.draft.entries):
         raise Conflict("Keeping what main says leaves nothing to ship. Dismiss the fix instead.")
     stop_trials(tx, fix)  # first, so that what its canary earned goes to main with it

@@ -9,7 +9,7 @@ from misstep.memory.entries import HEADS, as_entry
 from misstep.memory.spaces import readable_spaces
 from misstep.memory.tables import entries
 from misstep.repair.fixes.canary import end_canary, forget_canary
-from misstep.repair.fixes.draft import Drafter, EntryChange, FixDraft, Handoff, Lever, NewEntry
+from misstep.repair.fixes.draft import OF_THE_AGENT, Drafter, EntryChange, FixDraft, Handoff, Lever, NewEntry
 from misstep.repair.fixes.failing import reads_memory
 from misstep.repair.fixes.pinning import JUDGE_IS_GONE, pinned_judge
 from misstep.repair.fixes.records import (
@@ -84,7 +84,7 @@ def edit_draft(tx: Tx, fix_id: int, written: Sequence[NewEntry], handoff: Handof
         handoff = Handoff(**{name: text and redactor.text(text) for name, text in handoff})
     if (changes, handoff) == (fix.draft.entries, fix.draft.handoff):
         return fix
-    kept = {"recorded_prompt": fix.draft.recorded_prompt, "support": fix.draft.support}
+    kept = fix.draft.model_dump(include={*OF_THE_AGENT, "support"})
     draft = FixDraft.model_validate({"entries": changes, "handoff": handoff, "drafter": Drafter.PERSON, **kept})
     lever = _lever_of(draft)
     reasons = fix.reasons if lever is fix.lever else [f"{by.name} chose to write a {lever} fix."]

@@ -78,13 +78,13 @@ def next_sweep(tx: Tx, fix: FixRef) -> datetime | None:
 
 
 def periods_of(tx: Tx, fix: FixRef, live_since: datetime) -> tuple[Period, Period]:
-    """Before and after. Versions that ran before a handoff's do not carry it, though they may run on beside it."""
+    """Before and after."""
     live_since += TICK * bool(fix.branch_id)  # a run of the very instant of a merge came before it
     before = Period(since=fix.prediction.baseline.since, until=live_since)
     if live_since - BASELINE > fix.prediction.baseline.until:
         before = Period(since=before.since, until=fix.prediction.baseline.until + BASELINE)
     until = fix.moved_at if fix.status is FixStatus.ROLLED_BACK else tx.now + TICK
-    return before, Period(since=live_since, until=until, agent_versions=_carrying(tx, fix))
+    return before, Period(since=live_since, until=until, carrying=_carrying(tx, fix, live_since))
 
 
 def on_runs_joined(tx: Tx, event: RunsJoinedBehavior) -> None:
@@ -110,9 +110,8 @@ def _holds_its_runs(tx: Tx, fix: FixRef, behavior_id: int) -> bool:
 
 
 def _alert_on_return(tx: Tx, fix: FixRef, live_since: datetime, numbers: Sequence[int]) -> None:
-    since = sa.select(runs.c.number).where(runs.c.started_at > live_since)
-    if versions := _carrying(tx, fix):
-        since = since.where(runs.c.agent_version.in_(versions))
+    since = sa.select(runs.c.number).where(runs.c.started_at > live_since, ~runs.c.undated)
+    since = since.where(_carrying(tx, fix, live_since))
     if returned := [
         number for chunk in chunks(numbers) for number in tx.scalars(since.where(runs.c.number.in_(chunk)))
     ]:
@@ -173,8 +172,13 @@ def _find_version(tx: Tx, fix: FixRef) -> FixRef:
     return fix
 
 
-def _carrying(tx: Tx, fix: FixRef) -> tuple[str, ...]:
-    if fix.draft.vehicle is not Vehicle.HANDOFF or fix.live_since is None:
-        return ()
-    later = [version for version, began in _first_runs(tx, fix).items() if began > fix.live_since]
-    return (fix.agent_version or "", *later)
+def _carrying(tx: Tx, fix: FixRef, live_since: datetime) -> sa.ColumnElement[bool]:
+    """Older versions may run on beside a handoff's, and a coding agent reads its instructions as a session begins."""
+    if fix.draft.vehicle is not Vehicle.HANDOFF:
+        return sa.true()
+    if fix.agent_version:
+        later = [version for version, began in _first_runs(tx, fix).items() if began > live_since]
+        return runs.c.agent_version.in_([fix.agent_version, *later])
+    turn = runs.alias("turn").c
+    same_session = (turn.session_id == runs.c.session_id) & (turn.agent_id == runs.c.agent_id)
+    return ~sa.exists().where(same_session, turn.traffic == Traffic.LIVE, turn.started_at < live_since)
