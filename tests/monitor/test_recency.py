@@ -8,7 +8,7 @@ from misstep.operations.alerts import list_alerts
 from misstep.operations.automations import create_automation, list_firings
 from misstep.operations.behaviors import list_behaviors, review_behavior
 from misstep.operations.importing import import_runs
-from misstep.operations.incidents import list_incidents, resolve_incident
+from misstep.operations.incidents import get_incident, list_incidents, resolve_incident, set_incident_thresholds
 from misstep.runs.files import read_stream
 from tests.support.lines import chat_line, refund_line
 
@@ -50,6 +50,30 @@ def test_imported_runs_with_no_time_form_a_behavior_and_page_nobody(call, load, 
     assert (kinds(call), firings()) == (set(), [])
     (live,) = send(*failures("live", 1))
     assert [firing.run_id for firing in firings()] == [live]
+
+
+def test_an_incident_from_an_undated_import_says_so_and_becomes_news_when_live_runs_bear_it_out(call, load, send):
+    load(*failures("file"))
+    (incident,) = call(list_incidents).items
+    call(review_behavior, id=incident.behavior_id, watched=True)
+    send(*failures("live", 2))
+    assert (call(get_incident, id=incident.id).undated, kinds(call)) == (True, set())
+
+    send(*failures("third", 1))
+    send(*failures("fourth", 1))
+    incident = call(get_incident, id=incident.id)
+    assert (incident.undated, kinds(call)) == (False, {"incident"})
+    assert [line.text for line in incident.timeline] == [
+        "Opened at 3 sessions, counting imported runs that carry no time",
+        "Still happening: 3 sessions within 24 hours",
+    ]
+
+
+def test_a_large_undated_import_does_not_hide_a_live_incident(call, load, send):
+    call(set_incident_thresholds, percent=50)
+    load(*(refund_line(f"good-{index}", fails=False) for index in range(10)))
+    send(*failures("live"))
+    assert [incident.undated for incident in call(list_incidents).items] == [False]
 
 
 def test_imported_runs_that_began_just_now_are_news(call, load, firings, clock):

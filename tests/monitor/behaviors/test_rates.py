@@ -1,24 +1,7 @@
 from datetime import timedelta
 
-from misstep.monitor.behaviors.rates import Period, graders_of, rate_under, runs_in
 from misstep.operations.behaviors import get_behavior, get_occurrences
-from misstep.operations.judges import edit_judge, list_judges
 from tests.support.faults import listed, tool_lines
-
-
-def test_a_rate_under_one_judge_version_leaves_the_others_out(call, send, installation, clock):
-    send(*tool_lines(3), *tool_lines(1, fails=False))
-    (behavior,) = listed(call)
-    (judge,) = [one for one in call(list_judges, agent="support").items if one.name in behavior.judges]
-    call(edit_judge, id=judge.id, description="It hides an error.")
-    send(*tool_lines(1), *tool_lines(4, fails=False))
-    period = Period(since=clock.now - timedelta(hours=1))
-    with installation.read() as tx:
-        graders = graders_of(tx, behavior.id, period)
-        rates = [rate_under(tx, behavior.id, period, grader) for grader in graders]
-        assert [len(runs_in(tx, behavior.id, period, grader)) for grader in (*graders, None)] == [3, 1, 4]
-    assert [(grader.judge_version, grader.engine) for grader in graders] == [(1, "check"), (2, "check")]
-    assert [(rate.count, rate.total) for rate in rates] == [(3, 4), (1, 5)]
 
 
 def test_occurrences_are_counted_by_day_and_slice(call, send, clock):

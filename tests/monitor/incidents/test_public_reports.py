@@ -58,7 +58,7 @@ def test_expired_revoked_and_wrong_links_look_alike(call, incident, clock):
     for token in [*tokens, "wrong", ""]:
         with pytest.raises(NotFound, match="not available"):
             call(reports.open_public_report, token=token)
-    assert [link.state for link in call(reports.list_public_reports, id=incident.id).items] == ["revoked", "expired"]
+    assert [link.status for link in call(reports.list_public_reports, id=incident.id).items] == ["revoked", "expired"]
     assert [entry.what for entry in call(get_incident, id=incident.id).timeline][1:] == ["shared", "shared", "unshared"]
 
 

@@ -44,7 +44,7 @@ class AutomationChanges(Request):
 
 class Automation(Shape):
     id: int
-    agent_id: int
+    agent_id: int = Field(exclude=True)
     agent: str
     name: str
     filters: list[RunFilter]

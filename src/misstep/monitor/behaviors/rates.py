@@ -1,20 +1,17 @@
 """How often a behavior occurs, among the runs in which it could have been seen."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
 import sqlalchemy as sa
 
-from misstep.infra.stats import Rate
 from misstep.infra.store.transaction import Tx
 from misstep.judging.grading.tables import current_verdicts, graded_runs
 from misstep.monitor.behaviors.catalog import BehaviorRef
 from misstep.monitor.behaviors.tables import behavior_runs, behaviors
 from misstep.wire.vocabulary import Engine, Result, Traffic
-
-_DECIDED = (Result.PASS, Result.FAIL)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,15 +23,6 @@ class Period:
 
     def holds(self, started_at: sa.ColumnElement[Any]) -> sa.ColumnElement[bool]:
         return sa.and_(started_at >= self.since, sa.true() if self.until is None else started_at < self.until)
-
-
-@dataclass(frozen=True, kw_only=True)
-class Grader:
-    """One judge, version and engine. Only under the same one can two periods be compared."""
-
-    judge_id: int
-    judge_version: int
-    engine: Engine
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -89,34 +77,8 @@ def runs_of_behavior(behavior_id: int) -> sa.Select[int]:
     return sa.select(behavior_runs.c.run_number).where(behavior_runs.c.behavior_id == surviving.scalar_subquery())
 
 
-def graders_of(tx: Tx, behavior_id: int, period: Period) -> list[Grader]:
-    """Those that found the behavior in the period, the one with the most runs first."""
-    keys = (behavior_runs.c.judge_id, behavior_runs.c.judge_version, behavior_runs.c.engine)
-    found = sa.select(*keys).where(*_members(behavior_id, period), behavior_runs.c.judge_id.is_not(None))
-    return [Grader(**row._asdict()) for row in tx.all(found.group_by(*keys).order_by(sa.func.count().desc(), *keys))]
-
-
-def runs_in(tx: Tx, behavior_id: int, period: Period, grader: Grader | None = None) -> list[int]:
-    """The numbers of the behavior's runs, newest first."""
-    members = sa.select(behavior_runs.c.run_number).where(*_members(behavior_id, period, grader))
-    return tx.scalars(members.order_by(behavior_runs.c.started_at.desc(), behavior_runs.c.run_number.desc()))
-
-
-def rate_under(tx: Tx, behavior_id: int, period: Period, grader: Grader) -> Rate:
-    """The behavior's runs, of those that this judge version and engine passed or failed."""
-    current = current_verdicts.c
-    result = current.check_result if grader.engine is Engine.CHECK else current.model_result
-    total = tx.count(
-        current_verdicts,
-        current.judge_id == grader.judge_id,
-        current.judge_version == grader.judge_version,
-        current.traffic == Traffic.LIVE,
-        result.in_(_DECIDED),
-        period.holds(current.started_at),
+def runs_in(tx: Tx, behavior_id: int, period: Period) -> list[int]:
+    member = behavior_runs.c
+    return tx.scalars(
+        sa.select(member.run_number).where(member.behavior_id == behavior_id, period.holds(member.started_at))
     )
-    return Rate.of(min(total, tx.count(behavior_runs, *_members(behavior_id, period, grader))), total)
-
-
-def _members(behavior_id: int, period: Period, grader: Grader | None = None) -> Sequence[sa.ColumnElement[bool]]:
-    same = [behavior_runs.c[name] == value for name, value in vars(grader).items()] if grader else []
-    return [behavior_runs.c.behavior_id == behavior_id, period.holds(behavior_runs.c.started_at), *same]

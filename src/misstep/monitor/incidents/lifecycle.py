@@ -32,6 +32,9 @@ MOVES: dict[IncidentStatus, tuple[Move, ...]] = {
 }
 
 
+_OPENED = incident_timeline.c.what == Happening.OPENED
+
+
 @dataclass(frozen=True, kw_only=True)
 class IncidentRef:
     """A stored incident without its numbers."""
@@ -73,6 +76,11 @@ def get_incident(tx: Tx, incident_id: int) -> IncidentRef:
 def unresolved_incident(tx: Tx, behavior_id: int) -> IncidentRef | None:
     row = tx.first(incidents.select().where(incidents.c.behavior_id == behavior_id, incidents.c.resolved_at.is_(None)))
     return IncidentRef(**row._asdict()) if row else None
+
+
+def is_undated(tx: Tx, incident_id: int) -> bool:
+    """It rests on imported runs that carry no time, so nobody knows whether it still happens."""
+    return not tx.count(incident_timeline, incident_timeline.c.incident_id == incident_id, _OPENED)
 
 
 def acknowledge(tx: Tx, incident_id: int, *, author: str, note: str | None = None) -> None:

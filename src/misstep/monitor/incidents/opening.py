@@ -1,6 +1,7 @@
 """Opening an incident when a behavior keeps recurring, and following what becomes of the behavior."""
 
 import math
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 import sqlalchemy as sa
@@ -13,7 +14,7 @@ from misstep.monitor.behaviors.catalog import get_behavior
 from misstep.monitor.behaviors.events import BehaviorDismissed, BehaviorsMerged, RunsJoinedBehavior, RunsLeftBehavior
 from misstep.monitor.behaviors.tables import behavior_runs
 from misstep.monitor.incidents.events import IncidentOpened
-from misstep.monitor.incidents.lifecycle import add_to_timeline, resolve, unresolved_incident
+from misstep.monitor.incidents.lifecycle import add_to_timeline, is_undated, resolve, unresolved_incident
 from misstep.monitor.incidents.tables import Happening, incidents
 from misstep.runs.tables import runs
 from misstep.wire.shapes import Request
@@ -31,19 +32,29 @@ class Thresholds(Request):
 THRESHOLDS = Preference("incidents", Thresholds)
 
 
+@dataclass(frozen=True, kw_only=True)
+class _Recurrence:
+    sessions: int
+    began_at: datetime
+    undated: bool  # it takes imported runs that carry no time to reach the thresholds
+
+
 def open_if_recurring(tx: Tx, event: RunsJoinedBehavior) -> None:
-    if unresolved_incident(tx, event.behavior_id):
+    """An incident from undated imports is opened a second time, and then as news, once dated runs bear it out."""
+    incident = unresolved_incident(tx, event.behavior_id)
+    if incident and not (event.recent and is_undated(tx, incident.id)):
         return
     thresholds = THRESHOLDS.get(tx)
-    since = tx.now - timedelta(hours=thresholds.hours)
-    sessions, began_at = _recurrence(tx, event.behavior_id, since)
-    if sessions < thresholds.sessions or not _is_share(tx, event.agent_id, since, sessions, thresholds.percent):
+    found = _recurrence(tx, event, thresholds, with_undated=False)
+    if not (found or incident):
+        found = _recurrence(tx, event, thresholds, with_undated=True)
+    if found is None:
         return
     ids = {"behavior_id": event.behavior_id, "agent_id": event.agent_id}
-    incident_id = tx.add(incidents, began_at=began_at, opened_at=tx.now, **ids)
-    text = f"Opened at {_counted(sessions, 'session')} within {_counted(thresholds.hours, 'hour')}"
-    add_to_timeline(tx, incident_id, Happening.OPENED, text, author=BUILT_IN)
-    tx.emit(IncidentOpened(incident_id=incident_id, sessions=sessions, recent=event.recent, **ids))
+    incident_id = incident.id if incident else tx.add(incidents, began_at=found.began_at, opened_at=tx.now, **ids)
+    add_to_timeline(tx, incident_id, *_opening_line(found, thresholds, again=bool(incident)), author=BUILT_IN)
+    recent = event.recent and not found.undated
+    tx.emit(IncidentOpened(incident_id=incident_id, sessions=found.sessions, recent=recent, **ids))
 
 
 def resolve_if_emptied(tx: Tx, event: RunsLeftBehavior) -> None:
@@ -73,26 +84,37 @@ def follow_merge(tx: Tx, event: BehaviorsMerged) -> None:
     tx.execute(incidents.update().where(incidents.c.behavior_id == event.source_id).values(behavior_id=event.target_id))
 
 
-def _recurrence(tx: Tx, behavior_id: int, since: datetime) -> tuple[int, datetime | None]:
-    """The sessions, and the first run's start. Runs from before the last resolution have been dealt with."""
-    resolved_at = tx.scalar(
-        sa.select(sa.func.max(incidents.c.resolved_at)).where(incidents.c.behavior_id == behavior_id)
-    )
+def _opening_line(found: _Recurrence, thresholds: Thresholds, *, again: bool) -> tuple[Happening, str]:
+    sessions = _counted(found.sessions, "session")
+    if found.undated:
+        return Happening.IMPORTED, f"Opened at {sessions}, counting imported runs that carry no time"
+    start = "Still happening:" if again else "Opened at"
+    return Happening.OPENED, f"{start} {sessions} within {_counted(thresholds.hours, 'hour')}"
+
+
+def _recurrence(tx: Tx, event: RunsJoinedBehavior, thresholds: Thresholds, *, with_undated: bool) -> _Recurrence | None:
+    """None below the thresholds. Runs from before the last resolution have been dealt with."""
+    since, counts = tx.now - timedelta(hours=thresholds.hours), sa.true() if with_undated else ~runs.c.undated
+    resolved_at = tx.scalar(sa.select(sa.func.max(incidents.c.resolved_at)).filter_by(behavior_id=event.behavior_id))
     member = behavior_runs.c
     query = sa.select(sa.func.count(member.session.distinct()), sa.func.min(member.started_at)).where(
-        member.behavior_id == behavior_id, member.started_at > max(since, resolved_at or since)
+        member.behavior_id == event.behavior_id,
+        member.started_at > max(since, resolved_at or since),
+        sa.exists().where(runs.c.number == member.run_number, counts),
     )
     sessions, began_at = tx.execute(query).one()
-    return sessions, began_at
+    among = (runs.c.agent_id == event.agent_id) & (runs.c.traffic == Traffic.LIVE) & (runs.c.started_at > since)
+    if sessions < thresholds.sessions or not _is_share(tx, sessions, thresholds.percent, among & counts):
+        return None
+    return _Recurrence(sessions=sessions, began_at=began_at, undated=with_undated)
 
 
-def _is_share(tx: Tx, agent_id: int, since: datetime, sessions: int, percent: float) -> bool:
+def _is_share(tx: Tx, sessions: int, percent: float, among: sa.ColumnElement[bool]) -> bool:
     """Counting stops as soon as there are too many, so a rare behavior in heavy traffic costs little."""
     if not percent:
         return True
     most = math.floor(round(min(sessions * 100 / percent, 2**31), 6))
-    live = (runs.c.agent_id == agent_id, runs.c.traffic == Traffic.LIVE, runs.c.started_at > since)
-    every = sa.select(sa.func.coalesce(runs.c.session_id, runs.c.id)).where(*live).distinct()
+    every = sa.select(sa.func.coalesce(runs.c.session_id, runs.c.id)).where(among).distinct()
     return tx.count(every.limit(most + 1).subquery()) <= most
 
 

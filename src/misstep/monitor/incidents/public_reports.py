@@ -69,7 +69,7 @@ class PublicReport(Shape):
 class ReportLink(Shape):
     id: int
     incident_id: int
-    state: Literal["preview", "live", "expired", "revoked"]
+    status: Literal["preview", "live", "expired", "revoked"]
     author: str
     created_at: datetime
     expires_at: datetime | None
@@ -100,9 +100,9 @@ def publish(tx: Tx, link: ReportLink, expires_at: datetime | None, *, author: st
 
 
 def revoke(tx: Tx, link: ReportLink, *, author: str) -> None:
-    if link.state == "preview":
+    if link.status == "preview":
         raise Conflict("This report is only a preview. It has no link to revoke.")
-    if link.state != "revoked":
+    if link.status != "revoked":
         tx.execute(public_reports.update().where(public_reports.c.id == link.id).values(revoked_at=tx.now))
         add_to_timeline(tx, link.incident_id, Happening.UNSHARED, "Revoked a public report", author=author)
 
@@ -130,7 +130,7 @@ def content_of(tx: Tx, report_id: int) -> PublicReport:
 def open_link(tx: Tx, token: str) -> PublicReport:
     """A wrong, an expired and a revoked link get the same answer."""
     row = tx.first(public_reports.select().where(public_reports.c.token_hash == _hashed(token)))
-    if row is None or _link(row, tx.now).state != "live":
+    if row is None or _link(row, tx.now).status != "live":
         raise NotFound("This report is not available. Its link may have expired or been revoked.")
     return content_of(tx, row.id)
 
@@ -172,8 +172,8 @@ def _quote(example: Example) -> dict[str, object]:
 
 def _link(row: Row, now: datetime) -> ReportLink:
     expired = row.expires_at is not None and row.expires_at <= now
-    state = "preview" if not row.token_hash else "revoked" if row.revoked_at else "expired" if expired else "live"
-    return ReportLink.model_validate({**row._mapping, "state": state})
+    status = "preview" if not row.token_hash else "revoked" if row.revoked_at else "expired" if expired else "live"
+    return ReportLink.model_validate({**row._mapping, "status": status})
 
 
 def _hashed(token: str) -> str:

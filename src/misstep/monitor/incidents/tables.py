@@ -14,6 +14,7 @@ class Happening(StrEnum):
     """What a line of an incident's timeline tells of."""
 
     OPENED = "opened"
+    IMPORTED = "imported"  # it was opened on runs that carry no time
     ACKNOWLEDGED = "acknowledged"
     MUTED = "muted"
     UNMUTED = "unmuted"

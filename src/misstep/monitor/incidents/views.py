@@ -13,7 +13,7 @@ from misstep.infra.store.transaction import Tx
 from misstep.monitor.behaviors.catalog import get_behavior
 from misstep.monitor.behaviors.rates import Period
 from misstep.monitor.behaviors.tables import behavior_runs
-from misstep.monitor.incidents.lifecycle import MOVES, IncidentRef, IncidentStatus, Move
+from misstep.monitor.incidents.lifecycle import MOVES, IncidentRef, IncidentStatus, Move, is_undated
 from misstep.monitor.incidents.tables import Happening, incident_timeline, incidents
 from misstep.wire.shapes import Name, Number, Page, PageRequest, Shape
 
@@ -26,7 +26,8 @@ class Incident(Shape):
     behavior_id: int
     name: str = Field(description="Its behavior's.")
     status: IncidentStatus
-    moves: list[Move] = Field(description="What can be done with it now.")
+    allowed: list[Move] = Field(description="What can be done with it now.")
+    undated: bool = Field(description="It rests on imported runs with no time, so its times are the import's.")
     run_count: int = Field(description="The behavior's runs from when it began until it was resolved.")
     session_count: int
     began_at: datetime = Field(description="When its first run started.")
@@ -72,7 +73,8 @@ def view_of(tx: Tx, incident: IncidentRef) -> Incident:
             "agent": agent_by_id(tx, incident.agent_id).name,
             "name": get_behavior(tx, incident.behavior_id).name,
             "status": status,
-            "moves": MOVES[status],
+            "allowed": MOVES[status],
+            "undated": is_undated(tx, incident.id),
             "run_count": run_count,
             "session_count": session_count,
             "last_seen": last_seen,

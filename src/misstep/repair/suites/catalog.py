@@ -35,7 +35,7 @@ class Suite(Shape):
     """A suite at one version."""
 
     id: int
-    agent_id: int
+    agent_id: int = Field(exclude=True)
     agent: str
     name: str
     description: str | None
