@@ -23,3 +23,8 @@ def test_a_result_is_kept_on_the_server_and_a_refusal_leaves_the_exit_code_alone
     found = call(get_test_run, id=1)
     assert (found.suite, found.label, found.status) == ("talks", "main", "failed")
     assert found.cases[0].failures[0].run_id
+
+
+def test_a_label_with_no_agent_is_refused_since_nothing_would_be_kept():
+    result = CliRunner().invoke(app, ["test", "suite.toml", "--label", "main"])
+    assert (result.exit_code, "Add --agent NAME" in result.stderr) == (2, True)

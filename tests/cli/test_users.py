@@ -1,8 +1,12 @@
+import json
+
 import pytest
 from typer.testing import CliRunner
 
 from misstep.accounts.sign_ins import sign_in_with_password
 from misstep.cli.main import app
+from misstep.operations.keys import create_key
+from misstep.wire.shapes import PageRequest
 
 pytestmark = pytest.mark.sqlite_only
 
@@ -25,3 +29,12 @@ def test_an_unknown_name_is_reported(installation):
     done = users("reset-password", "nobody", password="a long password")
     assert done.exit_code == 2
     assert 'no user named "nobody"' in done.stderr
+
+
+def test_a_list_in_json_has_every_page(call):
+    for number in range(PageRequest().limit + 1):
+        call(create_key, role="viewer", name=str(number))
+    listed = json.loads(CliRunner().invoke(app, ["keys", "list", "--format", "json"]).stdout)["items"]
+    assert len({key["id"] for key in listed}) == PageRequest().limit + 1
+    assert "key" not in listed[0]
+    assert json.loads(users("list", "--format", "JSON").stdout) == {"items": []}

@@ -1,10 +1,11 @@
 """`misstep ask`."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from misstep.cli.options import FormatOption, TextOrJson
 from misstep.cli.terminal import printable
 
 if TYPE_CHECKING:
@@ -16,10 +17,10 @@ if TYPE_CHECKING:
 def ask(
     question: Annotated[list[str], typer.Argument(metavar="QUESTION", help="In your own words.")],
     agent: Annotated[
-        str | None, typer.Option(metavar="NAME", envvar="MISSTEP_AGENT_ID", help="Default: every agent.")
+        str | None, typer.Option(metavar="NAME", envvar="MISSTEP_AGENT_ID", help="Whose runs. Default: every agent's.")
     ] = None,
     fast: Annotated[bool, typer.Option("--fast", help="With a model: one pass, in place of Deep Research.")] = False,
-    output: Annotated[Literal["text", "json"], typer.Option("--format", case_sensitive=False)] = "text",
+    output_format: FormatOption = TextOrJson.TEXT,
 ) -> None:
     """Answer a question about your agents' runs, with citations. It only reads.
 
@@ -32,7 +33,7 @@ def ask(
     settings = Settings.from_environment()
     with connect(settings) as invoke:
         found = invoke(investigate, agent=agent, question=" ".join(question), mode="fast" if fast else "deep_research")
-    if output == "json":
+    if output_format is TextOrJson.JSON:
         typer.echo(found.model_dump_json(indent=2))
     else:
         typer.echo("\n".join(_lines(found, (settings.url or settings.public_url or "").rstrip("/"))))

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 def backup(
     path: Annotated[
-        Path | None, typer.Argument(help="A file or a folder. Default: backups/ in the data folder.")
+        Path | None, typer.Argument(metavar="PATH", help="A file or a folder. Default: backups/ in the data folder.")
     ] = None,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace the file if it exists.")] = False,
 ) -> None:
@@ -32,10 +32,10 @@ def backup(
 
 
 def restore(
-    file: Annotated[Path, typer.Argument(help="What `misstep backup` wrote.")],
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="What `misstep backup` wrote.")],
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")] = False,
 ) -> None:
-    """Replace all data with a backup's, keeping a copy of what was there. Misstep may be running."""
+    """Replace all data with a backup's. A copy is kept of what was there. Misstep may be running."""
     from misstep.app.backups.restoring import restore_backup
     from misstep.infra.settings import Settings
 

@@ -1,4 +1,4 @@
-"""The console of the commands whose exit code is a result."""
+"""The console for results on stdout."""
 
 from rich.console import Console
 

@@ -1,28 +1,31 @@
 """`misstep doctor`."""
 
 import json
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from misstep.cli import exit_codes
+from misstep.cli.connection import connected
+from misstep.cli.options import FormatOption, TextOrJson
 from misstep.cli.terminal import counted, printable
 
 if TYPE_CHECKING:
     from misstep.app.doctor.finding import Finding
 
-EXIT_UNWELL = 1
-
 _COLORS = {"ok": "green", "warning": "yellow", "problem": "red"}
 
 
 def doctor(
-    output: Annotated[Literal["text", "json"], typer.Option("--format", case_sensitive=False)] = "text",
+    output_format: FormatOption = TextOrJson.TEXT,
     retry_parked: Annotated[
         bool, typer.Option("--retry-parked", help="First have the tasks that were given up on tried again.")
     ] = False,
 ) -> None:
-    """Check the data folder, the database, the workers and the model, and say what to do. Exits 1 on a problem."""
-    from misstep.app.connecting import connect
+    """Check the installation, and say what to do about each fault.
+
+    It looks at the data folder, the database, the workers and the model. Exits 1 on a problem, and 0 on warnings alone.
+    """
     from misstep.app.doctor.finding import Health
     from misstep.app.doctor.visit import examine
     from misstep.infra.settings import Settings
@@ -30,18 +33,18 @@ def doctor(
 
     settings, findings = Settings.from_environment(), []
     if retry_parked:
-        with connect(settings) as invoke:
+        with connected() as invoke:
             typer.echo(f"{counted(invoke(retry_parked_tasks).retried, 'parked task')} will be tried again.", err=True)
     for finding in examine(settings):
         findings.append(finding)
-        if output == "text":
+        if output_format is TextOrJson.TEXT:
             _show(finding)
     problems, warnings = (sum(one.status is status for one in findings) for status in (Health.PROBLEM, Health.WARNING))
-    if output == "json":
+    if output_format is TextOrJson.JSON:
         typer.echo(json.dumps({"ok": not problems, "findings": [one.model_dump() for one in findings]}, indent=2))
     else:
         typer.echo(f"\n{counted(problems, 'problem')}, {counted(warnings, 'warning')}.")
-    raise typer.Exit(EXIT_UNWELL if problems else 0)
+    raise typer.Exit(exit_codes.FOUND_FAILURE if problems else exit_codes.OK)
 
 
 def _show(finding: "Finding") -> None:

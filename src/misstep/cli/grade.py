@@ -7,6 +7,8 @@ from typing import Annotated
 
 import typer
 
+from misstep.cli.options import SinceOption
+
 
 class Format(StrEnum):
     TEXT = "text"
@@ -19,12 +21,6 @@ class Show(StrEnum):
     UNDECIDED = "undecided"
     ALL = "all"
     NONE = "none"
-
-
-SinceOption = Annotated[
-    str | None,
-    typer.Option(metavar="WHEN", help="Leave out the runs before this: 12h, 7d, yesterday, 2026-12-01."),
-]
 
 
 def parse_rate(text: str) -> Fraction:
@@ -77,7 +73,7 @@ def grade(
         ),
     ] = None,
     concurrency: Annotated[int, typer.Option(min=1, max=256, metavar="N", help="Model calls at once.")] = 4,
-    timeout: Annotated[int, typer.Option(min=1, max=86_400, metavar="SECONDS", help="For one model call.")] = 120,
+    timeout: Annotated[float, typer.Option(min=0.01, max=86_400, metavar="SECONDS", help="For one model call.")] = 120,
 ) -> None:
     """Grade agent transcripts, and quote the proof of each failure. Needs no API key.
 

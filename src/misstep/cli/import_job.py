@@ -10,11 +10,11 @@ import typer
 from rich.console import Console
 from rich.progress import Progress
 
-from misstep.app.connecting import connect
 from misstep.app.opening import catch_up
+from misstep.cli import exit_codes
+from misstep.cli.connection import connected
 from misstep.cli.terminal import complain, counted, printable
 from misstep.infra.clock import system_clock
-from misstep.infra.settings import Settings
 from misstep.operations.importing import Imported, import_runs
 from misstep.operations.ingest import send_runs
 from misstep.operations.operation import Call, Invoke
@@ -27,7 +27,6 @@ from misstep.runs.files.watching import Watcher
 from misstep.runs.model import Run
 from misstep.wire.errors import MisstepError
 
-EXIT_UNREADABLE = 2
 SHORTEST_PAUSE = 1.0  # seconds between looks at the files
 LONGEST_PAUSE = 15.0
 PAUSE_FOR_EACH_SECOND = 4  # of the last look, so that a very long live log does not keep a core busy
@@ -36,7 +35,7 @@ PAUSE_FOR_EACH_SECOND = 4  # of the last look, so that a very long live log does
 def run_import(files: list[str], agent: str, *, since: str | None, watch: bool) -> int:
     moment = None if since is None else parse_since(since, system_clock())
     watcher = Watcher(files, since=moment) if watch else None
-    with connect(Settings.from_environment()) as invoke:
+    with connected() as invoke:
         invoke(send_runs, agent=agent, runs=[])  # a bad name, address or key is reported before any file is read
         if watcher is None:
             return _import_once(invoke, agent, files, moment)
@@ -44,7 +43,7 @@ def run_import(files: list[str], agent: str, *, since: str | None, watch: bool) 
         with suppress(KeyboardInterrupt):
             _follow(invoke, agent, watcher)
     typer.echo("Stopped watching.")
-    return 0
+    return exit_codes.OK
 
 
 def _import_once(invoke: Invoke, agent: str, files: list[str], since: datetime | None) -> int:
@@ -58,7 +57,7 @@ def _import_once(invoke: Invoke, agent: str, files: list[str], since: datetime |
     _report(imported, agent)
     if imported.added or imported.revised:
         typer.echo("They are graded. Run `misstep serve` to see them." if unattended else "The server is grading them.")
-    return EXIT_UNREADABLE if imported.problems else 0
+    return exit_codes.INCOMPLETE if imported.problems else exit_codes.OK
 
 
 def _follow(invoke: Invoke, agent: str, watcher: Watcher) -> None:
@@ -78,8 +77,8 @@ def _follow(invoke: Invoke, agent: str, watcher: Watcher) -> None:
         else:
             if is_first:
                 _report(imported, agent)
-            elif imported.added or imported.revised:
-                typer.echo(f"{system_clock().astimezone():%H:%M:%S} {_summary(imported, agent)}")
+            else:
+                _report_news(imported, agent)
             is_first = is_cut_off = False
         time.sleep(min(max(SHORTEST_PAUSE, (time.monotonic() - started) * PAUSE_FOR_EACH_SECOND), LONGEST_PAUSE))
 
@@ -116,6 +115,13 @@ def _report(imported: Imported, agent: str) -> None:
     for sentence in imported.passed_over.sentences(without=Why.NO_RUNS):
         complain(sentence)
     typer.echo(_summary(imported, agent))
+
+
+def _report_news(imported: Imported, agent: str) -> None:
+    for sentence in imported.passed_over.sentences(only=Why.UNKNOWN_RECORD):
+        complain(sentence)
+    if imported.added or imported.revised:
+        typer.echo(f"{system_clock().astimezone():%H:%M:%S} {_summary(imported, agent)}")
 
 
 def _summary(imported: Imported, agent: str) -> str:

@@ -4,11 +4,11 @@ from typing import Annotated
 
 import typer
 
-from misstep.cli.grade import SinceOption
+from misstep.cli.options import SinceOption
 
 
 def import_files(
-    files: Annotated[list[str], typer.Argument(metavar="FILE...", help="Whatever `misstep grade` reads.")],
+    files: Annotated[list[str], typer.Argument(metavar="FILE", help="Whatever `misstep grade` reads.")],
     agent: Annotated[str, typer.Option(metavar="NAME", envvar="MISSTEP_AGENT_ID", help="Whose runs these are.")],
     since: SinceOption = None,
     watch: Annotated[

@@ -1,6 +1,5 @@
 """`misstep mcp`."""
 
-import gc
 import logging
 import secrets
 import signal
@@ -29,7 +28,6 @@ def mcp(
 
     logging.basicConfig(level=logging.WARNING, format="%(levelname)s %(name)s: %(message)s")
     _end_on_signals(lambda: None)
-    gc.set_threshold(50_000)  # loading makes many objects and no garbage, and the client is waiting
     settings = Settings.from_environment()
     if settings.url:
         anyio.run(_relay, agent)

@@ -10,7 +10,9 @@ from misstep.cli.terminal import counted
 def move(
     url: Annotated[
         str,
-        typer.Argument(help="An empty database: postgresql://user@host/database. PGPASSWORD may hold the password."),
+        typer.Argument(
+            metavar="URL", help="An empty database: postgresql://user@host/database. PGPASSWORD may hold the password."
+        ),
     ],
 ) -> None:
     """Copy the SQLite installation in the data folder to PostgreSQL. Stop Misstep first."""

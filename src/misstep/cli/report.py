@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from misstep.cli.connection import connected
 from misstep.cli.terminal import printable
 from misstep.wire.errors import InvalidInput
 
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
 
 app = typer.Typer(
     no_args_is_help=True,
-    help="Export a report as JSON or PDF, from the server in MISSTEP_URL, or else from the data folder.",
+    help="Export a report as JSON or PDF. It comes from the server in MISSTEP_URL, or else from the data folder.",
 )
 
 
@@ -25,10 +26,10 @@ class Format(StrEnum):
     PDF = "pdf"
 
 
-Output = Annotated[
+OutputOption = Annotated[
     Path | None, typer.Option("--output", "-o", metavar="FILE", help="Where to save it. Default: standard output.")
 ]
-Chosen = Annotated[
+FormatOption = Annotated[
     Format | None,
     typer.Option("--format", case_sensitive=False, help="Default: PDF if the file's name ends in .pdf, else JSON."),
 ]
@@ -40,14 +41,14 @@ def session(
     agent: Annotated[
         str | None, typer.Option(metavar="NAME", envvar="MISSTEP_AGENT_ID", help="Needed if two agents use the id.")
     ] = None,
-    output: Output = None,
-    chosen: Chosen = None,
+    output: OutputOption = None,
+    output_format: FormatOption = None,
 ) -> None:
     """A session's diagnostic report."""
     from misstep.operations.exports import export_session
     from misstep.operations.sessions import get_session
 
-    _export(export_session if _is_pdf(output, chosen) else get_session, output, id=session_id, agent=agent)
+    _export(export_session if _is_pdf(output, output_format) else get_session, output, id=session_id, agent=agent)
 
 
 @app.command()
@@ -57,13 +58,13 @@ def week(
         datetime | None,
         typer.Option(formats=["%Y-%m-%d", "%Y/%m/%d"], metavar="YYYY-MM-DD", help="Of the seven. Default: today, UTC."),
     ] = None,
-    output: Output = None,
-    chosen: Chosen = None,
+    output: OutputOption = None,
+    output_format: FormatOption = None,
 ) -> None:
     """An agent's week, beside the one before."""
     from misstep.operations.exports import export_week, get_week
 
-    _export(export_week if _is_pdf(output, chosen) else get_week, output, agent=agent, last_day=last_day)
+    _export(export_week if _is_pdf(output, output_format) else get_week, output, agent=agent, last_day=last_day)
 
 
 @app.command("test-run")
@@ -72,30 +73,28 @@ def of_test_run(
     baseline: Annotated[
         int | None, typer.Option(metavar="ID", help="The test run to compare with. Default: the suite's one before.")
     ] = None,
-    output: Output = None,
-    chosen: Chosen = None,
+    output: OutputOption = None,
+    output_format: FormatOption = None,
 ) -> None:
     """A stored test run, beside the one before."""
     from misstep.operations.exports import export_test_run, get_test_report
 
-    operation = export_test_run if _is_pdf(output, chosen) else get_test_report
+    operation = export_test_run if _is_pdf(output, output_format) else get_test_report
     _export(operation, output, id=test_run_id, baseline=baseline)
 
 
-def _is_pdf(output: Path | None, chosen: Format | None) -> bool:
-    is_pdf = chosen is Format.PDF if chosen else output is not None and output.suffix.lower() == ".pdf"
+def _is_pdf(output: Path | None, output_format: Format | None) -> bool:
+    is_pdf = output_format is Format.PDF if output_format else output is not None and output.suffix.lower() == ".pdf"
     if is_pdf and output is None and sys.stdout.isatty():
         raise InvalidInput("A terminal cannot show a PDF. Name a file, as in --output report.pdf.")
     return is_pdf
 
 
 def _export(operation: "Operation[Any, Any]", output: Path | None, **fields: object) -> None:
-    from misstep.app.connecting import connect
-    from misstep.infra.settings import Settings
     from misstep.operations.exports import as_json_file
     from misstep.operations.operation import Download
 
-    with connect(Settings.from_environment()) as invoke:
+    with connected() as invoke:
         made = invoke(operation, **fields)
         content = b"".join((made if isinstance(made, Download) else as_json_file(made)).chunks)
     if output is None:

@@ -14,11 +14,13 @@ DEFAULT_PORT = 4318  # where OpenTelemetry exporters send by default
 
 
 def serve(
-    host: Annotated[str, typer.Option(help="Any address but loopback needs accounts.")] = "127.0.0.1",
-    port: Annotated[int, typer.Option(min=0, max=65535, help="0 picks a free one.")] = DEFAULT_PORT,
+    host: Annotated[
+        str, typer.Option(metavar="ADDRESS", help="Any address but loopback needs accounts.")
+    ] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=0, max=65535, metavar="N", help="0 picks a free one.")] = DEFAULT_PORT,
     worker: Annotated[bool, typer.Option(help="Also grade. Turn it off if `misstep worker` does that.")] = True,
 ) -> None:
-    """Take in runs, grade them as they land, and serve the web app and the API."""
+    """Take in runs, grade them, and serve the web app and the API."""
     from misstep.app.opening import open_installation
     from misstep.app.serving import Server, child_count, tune_interpreter, working
     from misstep.infra.settings import Settings

@@ -1,15 +1,11 @@
 """`misstep test`: its options. The work is in `testing_job.py`, which is loaded only when the command runs."""
 
-from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-
-class Format(StrEnum):
-    TEXT = "text"
-    JSON = "json"
+from misstep.cli.options import FormatOption, TextOrJson
 
 
 def _file(purpose: str) -> typer.models.OptionInfo:
@@ -50,11 +46,9 @@ def run_suite(
         str | None, typer.Option(metavar="NAME", help="Also keep the result as a test run of this agent.")
     ] = None,
     label: Annotated[str | None, typer.Option(metavar="TEXT", help="For that test run, such as a commit.")] = None,
-    output_format: Annotated[
-        Format, typer.Option("--format", case_sensitive=False, help="Text for people, JSON for programs.")
-    ] = Format.TEXT,
+    output_format: FormatOption = TextOrJson.TEXT,
 ) -> None:
-    """Put a suite of test cases to your agent, and check it against its own rules. Needs no server.
+    """Run a suite of test cases against your agent. It is held to its own rules too. Needs no server.
 
     Exits 1 when a case fails or ends in an error (with --baseline, only on a regression), and 2 when a required rule
     went unchecked, nothing could be decided, or input could not be read.

@@ -12,8 +12,9 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from misstep.cli import exit_codes
+from misstep.cli.options import TextOrJson
 from misstep.cli.terminal import complain, counted
-from misstep.cli.testing import Format
 from misstep.cli.testing_pdf import result_as_pdf
 from misstep.cli.testing_text import TextOutput
 from misstep.cli.testing_upload import keep_result
@@ -33,10 +34,6 @@ from misstep.wire.errors import InvalidInput
 from misstep.wire.shapes import InvalidFields
 from misstep.wire.text import shorten
 
-EXIT_FAILED = 1
-EXIT_INCOMPLETE = 2
-EXIT_INTERRUPTED = 130
-
 
 @dataclass(frozen=True, kw_only=True)
 class Job:
@@ -51,10 +48,12 @@ class Job:
     names: list[str]
     tags: list[str]
     settings: dict[str, Any]  # in place of the suite's
-    output_format: Format
+    output_format: TextOrJson
 
 
 def run_job(job: Job) -> int:
+    if job.label and not job.agent:
+        raise InvalidInput("--label names the test run that --agent keeps. Add --agent NAME, or leave --label out.")
     suite = _suite(job)
     target, baseline = _target(job, suite), _baseline(job, suite)
     _prepare_files(job)
@@ -66,12 +65,12 @@ def run_job(job: Job) -> int:
         started_at=system_clock(),
         cases=[],
     )
-    text, began = TextOutput(result, suite) if job.output_format is Format.TEXT else None, time.monotonic()
+    text, began = TextOutput(result, suite) if job.output_format is TextOrJson.TEXT else None, time.monotonic()
     try:
         result.cases = asyncio.run(_run(suite, target, model, text.add if text else lambda _case: None))
     except KeyboardInterrupt:
         complain("Interrupted. No file was written.")
-        return EXIT_INTERRUPTED
+        return exit_codes.INTERRUPTED
     result.seconds = round(time.monotonic() - began, 3)
     comparison = compare(baseline, result) if baseline else None
     _write_files(job, result, comparison)
@@ -188,5 +187,7 @@ def _conclude(result: SuiteResult, comparison: Comparison | None) -> int:
     if result.status is Status.UNCHECKED:
         complain(f"Nothing could be decided for {counted(len(result.cases), 'case')}, so this is no pass.")
     if result.required_unchecked or result.status is Status.UNCHECKED:
-        return EXIT_INCOMPLETE
-    return EXIT_FAILED if (comparison.regressions if comparison else result.status.is_bad) else 0
+        return exit_codes.INCOMPLETE
+    return (
+        exit_codes.FOUND_FAILURE if (comparison.regressions if comparison else result.status.is_bad) else exit_codes.OK
+    )

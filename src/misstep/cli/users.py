@@ -6,6 +6,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from misstep.cli.connection import connected, every_item
+from misstep.cli.listing import print_list
+from misstep.cli.options import FormatOption, TextOrJson
 from misstep.cli.terminal import printable
 from misstep.wire.errors import NotFound
 
@@ -13,7 +16,7 @@ if TYPE_CHECKING:
     from misstep.accounts.users import User
     from misstep.operations.operation import Invoke
 
-app = typer.Typer(no_args_is_help=True, help="Add, list and remove the people who sign in, and reset passwords.")
+app = typer.Typer(no_args_is_help=True, help="Add, list and remove users, and reset their passwords.")
 
 UserName = Annotated[str, typer.Argument(metavar="NAME", help="What they sign in with.")]
 
@@ -25,43 +28,32 @@ class _Role(StrEnum):
 
 
 @app.command()
-def add(name: UserName, role: Annotated[_Role, typer.Option(case_sensitive=False)]) -> None:
+def add(
+    name: UserName,
+    role: Annotated[_Role, typer.Option(case_sensitive=False, help="The first account must be an admin.")],
+) -> None:
     """Add a user. The password is asked for, or read from a pipe."""
-    from misstep.app.connecting import connect
-    from misstep.infra.settings import Settings
     from misstep.operations.users import add_user
 
-    with connect(Settings.from_environment()) as invoke:
+    with connected() as invoke:
         user = invoke(add_user, name=name, role=role.value, password=_new_password())
     typer.echo(f'"{printable(user.name)}" can now sign in, with the {user.role} role.')
 
 
 @app.command("list")
-def list_all() -> None:
+def list_all(output_format: FormatOption = TextOrJson.TEXT) -> None:
     """List the users."""
-    from rich.console import Console
-    from rich.table import Table
-
-    from misstep.app.connecting import connect
-    from misstep.infra.settings import Settings
-
-    with connect(Settings.from_environment()) as invoke:
+    with connected() as invoke:
         users = _all_users(invoke)
-    table = Table("Id", "Name", "Role", "Added", "Last sign-in", box=None)
-    for user in users:
-        signed_in = f"{user.signed_in_at:%Y-%m-%d}" if user.signed_in_at else "never"
-        table.add_row(str(user.id), printable(user.name), user.role, f"{user.created_at:%Y-%m-%d}", signed_in)
-    Console(markup=False, emoji=False).print(table if users else "There are no users. `misstep users add` makes one.")
+    print_list(users, output_format, row=_row, if_empty="There are no users. `misstep users add` makes one.")
 
 
 @app.command()
 def reset_password(name: UserName) -> None:
-    """Give a user a new password, and sign them out everywhere. It is asked for, or read from a pipe."""
-    from misstep.app.connecting import connect
-    from misstep.infra.settings import Settings
+    """Give a user a new password. It is asked for, or read from a pipe. The user is signed out everywhere."""
     from misstep.operations import users
 
-    with connect(Settings.from_environment()) as invoke:
+    with connected() as invoke:
         user = invoke(users.reset_password, id=_named(invoke, name).id, password=_new_password())
     typer.echo(f'"{printable(user.name)}" has a new password.')
 
@@ -69,11 +61,9 @@ def reset_password(name: UserName) -> None:
 @app.command()
 def remove(name: UserName) -> None:
     """Remove a user. Their labels and edits stay."""
-    from misstep.app.connecting import connect
-    from misstep.infra.settings import Settings
     from misstep.operations.users import remove_user
 
-    with connect(Settings.from_environment()) as invoke:
+    with connected() as invoke:
         user = _named(invoke, name)
         invoke(remove_user, id=user.id)
     typer.echo(f'"{printable(user.name)}" is removed.')
@@ -89,7 +79,7 @@ def _new_password() -> str:
 def _all_users(invoke: "Invoke") -> list["User"]:
     from misstep.operations.users import list_users
 
-    return invoke(list_users, limit=1000).items
+    return every_item(invoke, list_users)
 
 
 def _named(invoke: "Invoke", name: str) -> "User":
@@ -99,3 +89,13 @@ def _named(invoke: "Invoke", name: str) -> "User":
         if folded(user.name) == folded(name):
             return user
     raise NotFound(f'There is no user named "{name}". `misstep users list` shows them.')
+
+
+def _row(user: "User") -> dict[str, str]:
+    return {
+        "Id": str(user.id),
+        "Name": user.name,
+        "Role": user.role,
+        "Added": f"{user.created_at:%Y-%m-%d}",
+        "Last sign-in": f"{user.signed_in_at:%Y-%m-%d}" if user.signed_in_at else "never",
+    }
