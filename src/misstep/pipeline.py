@@ -11,11 +11,11 @@ from misstep.judging.grading.recording import VerdictsChanged
 from misstep.judging.rulesets import checks, enforcing, noticing
 from misstep.judging.rulesets.catalog import RulesChanged
 from misstep.memory import routing, traces
-from misstep.monitor import credit, shared_incidents
+from misstep.monitor import credit, saved_views, shared_incidents
 from misstep.monitor.alerts import causes, drift_watch, inbox
 from misstep.monitor.alerts.delivery import outbox, weekly
 from misstep.monitor.alerts.raising import AlertRaised
-from misstep.monitor.automations import firing
+from misstep.monitor.automations import firing, following
 from misstep.monitor.automations.actions.add_to_suite import CaseWanted
 from misstep.monitor.behaviors import joining, membership
 from misstep.monitor.behaviors.events import (
@@ -60,6 +60,8 @@ REACTIONS: Reactions = {
         keeping.delete_attempts_at,
     ],
     SessionsGone: [routing.forget_sessions],
+    catalog.JudgeRenamed: [following.follow_rename, saved_views.follow_rename],
+    catalog.JudgeDeleted: [following.tell_of_deletion],
     RulesChanged: [enforcing.keep_in_step],
     OutcomeConfirmed: [credit.after_confirming],
     VerdictsChanged: [credit.after_verdicts, joining.queue_failures, firing.on_verdicts, upkeep.after_verdicts],

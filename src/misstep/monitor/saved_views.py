@@ -9,6 +9,7 @@ from pydantic import Field
 from misstep.accounts.agents import Agent, agents, lock_agents
 from misstep.infra.store.columns import Json, Text, Time, belongs_to, metadata, serial
 from misstep.infra.store.transaction import Tx
+from misstep.judging.grading.catalog import JudgeRenamed
 from misstep.monitor.search.filters import RunFilter
 from misstep.monitor.search.runs import Sort
 from misstep.monitor.search.window import MOST_DAYS
@@ -68,3 +69,9 @@ def save_view(tx: Tx, agent: Agent, name: str, wanted: ViewFilter, *, author: st
 
 def delete_view(tx: Tx, view_id: int) -> None:
     tx.execute(saved_views.delete().where(saved_views.c.id == view_id))
+
+
+def follow_rename(tx: Tx, event: JudgeRenamed) -> None:
+    for row in tx.all(saved_views.select().where(saved_views.c.agent_id == event.agent_id)):
+        if row.filter.get("judge", "").casefold() == event.old.casefold():
+            tx.execute(saved_views.update().filter_by(id=row.id).values(filter=row.filter | {"judge": event.new}))

@@ -9,9 +9,10 @@ from misstep.operations.alerts import list_alerts
 from misstep.operations.behaviors import list_behaviors
 from misstep.operations.incidents import list_incidents, mute_incident
 from misstep.operations.ingest import send_runs
-from misstep.operations.judges import create_judge, edit_judge, list_judges
+from misstep.operations.judges import create_judge, delete_judge, edit_judge, list_judges
 from misstep.operations.operation import Call
 from misstep.operations.settings import set_budget
+from misstep.operations.saved_views import list_views, save_view
 from misstep.wire.errors import Forbidden, MisstepError
 from tests.support.alerts import refund_under_test
 from tests.support.lines import chat_line, refund_line
@@ -141,10 +142,21 @@ def test_a_behavior_triggers_it_unless_its_incident_is_muted(call, send, automat
     assert len(notices(call)) == 1
 
 
-def test_one_whose_judge_was_renamed_says_so_and_stops_no_other(call, send, automate):
+def test_it_follows_a_judge_that_is_renamed_and_so_does_a_saved_view(call, send, automate):
+    judge = call(list_judges, agent="support").items[0]
+    automation = automate({"judge": judge.name.upper()}, action={"type": "run_judge", "judge": judge.name})
+    call(save_view, agent="support", name="Graded", filter={"judge": judge.name})
+    call(edit_judge, id=judge.id, name="renamed")
+    send(refund_line("one", fails=True))
+    assert [firing.detail.split()[:2] for firing in history(call, automation)] == [["renamed", "gave"]]
+    assert [view.filter.judge for view in call(list_views).items] == ["renamed"]
+
+
+def test_one_whose_judge_was_deleted_says_so_and_stops_no_other(call, send, automate):
     judge = call(list_judges, agent="support").items[0]
     stuck, working = automate({"judge": judge.name}), automate({})
-    call(edit_judge, id=judge.id, name="renamed")
+    call(delete_judge, id=judge.id)
+    assert [alert.title for alert in notices(call)] == [f"An automation has stopped: {stuck.name}"]
     send(refund_line("one", fails=True))
     assert judge.name in call(automations.get_automation, id=stuck.id).problem
     assert (len(history(call, stuck)), len(history(call, working))) == (0, 1)

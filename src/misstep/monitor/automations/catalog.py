@@ -52,7 +52,7 @@ class Automation(Shape):
     action: AnyAction
     cooldown_minutes: int
     enabled: bool
-    problem: str | None = Field(description="Why it cannot work now, such as that its judge was renamed.")
+    problem: str | None = Field(description="Why it cannot work now, such as that its judge was deleted.")
     fired: int
     held_back: int = Field(description="Runs that matched during a cooldown.")
     last_fired_at: datetime | None
