@@ -2,6 +2,7 @@
 
 import json
 import sys
+from dataclasses import replace
 
 from misstep.judging.offline.grader import Grader
 from misstep.judging.offline.results import GradedRun
@@ -9,9 +10,18 @@ from misstep.judging.offline.results import GradedRun
 _encode = json.JSONEncoder(check_circular=False).encode  # a result is a tree, and the check costs time
 
 
+def _as_json(graded: GradedRun) -> str:
+    """The rules are most of a line, and have a quicker way to encode themselves."""
+    if graded.rules is None:
+        return _encode(graded.to_dict())
+    fields = replace(graded, rules=None).to_dict()
+    del fields["rules"]
+    return f'{_encode(fields).removesuffix("}")}, "rules": {graded.rules.to_json()}}}'
+
+
 class JsonLinesOutput:
     def add(self, graded: GradedRun) -> None:
-        sys.stdout.write(_encode(graded.to_dict()) + "\n")
+        sys.stdout.write(_as_json(graded) + "\n")
         sys.stdout.flush()
 
     def finish(self, grader: Grader) -> None:
@@ -25,7 +35,7 @@ class JsonOutput:
         self._opened = False
 
     def add(self, graded: GradedRun) -> None:
-        sys.stdout.write((",\n" if self._opened else '{"runs": [\n') + _encode(graded.to_dict()))
+        sys.stdout.write((",\n" if self._opened else '{"runs": [\n') + _as_json(graded))
         self._opened = True
 
     def finish(self, grader: Grader) -> None:

@@ -11,6 +11,8 @@ from misstep.judging.diagnostics.signs import ModelReading
 from misstep.wire.vocabulary import Engine, Result
 
 _TOOL_JUDGES = ("missing_required_tool", "retry_storm", "tool_error_cascade")
+_PATTERNS = tuple(Pattern)
+_DECIDED = (Result.PASS, Result.FAIL)
 _FACT_JUDGE = "ungrounded_claim"
 # Much of these lies in meaning, so code never settles them.
 _NEED_READING = (Pattern.INSTRUCTION_DRIFT, Pattern.GOAL_HIJACKING)
@@ -20,17 +22,12 @@ def assess(conversation: Conversation, model: ModelReading | None) -> tuple[Asse
     turns = conversation.reading.own_turns
     if not any(turn.events for turn in turns):
         return tuple(_assessment(pattern, Assessed.NOT_ASSESSED, _note("empty")) for pattern in Pattern)
-    decided = Counter(
-        verdict.judge
-        for turn in conversation.turns
-        for verdict in turn.verdicts
-        if verdict.result in (Result.PASS, Result.FAIL)
-    )
+    decided = Counter([one.judge for turn in conversation.turns for one in turn.verdicts if one.result in _DECIDED])
     return tuple(
         _of_facts(conversation, decided)
         if pattern is Pattern.HALLUCINATION_BURST
         else _with_model(conversation, _by_code(conversation, pattern, decided), model)
-        for pattern in Pattern
+        for pattern in _PATTERNS
     )
 
 

@@ -96,7 +96,7 @@ def _advised(group: _Group) -> Advised:
     kind, facts = fault_kinds()[first.kind], _facts(first)
     severity = max(map(_severity, group), key=WEIGHTS.__getitem__)
     name = "\n".join((first.citations[0].run_id, *_habit(first)))
-    evidence = [_told(sighting) for sighting in group[:SHOWN]]
+    evidence = [_told(first, facts), *(_told(sighting, _facts(sighting)) for sighting in group[1:SHOWN])]
     if rest := group[SHOWN:]:
         evidence.append(phrase("evidence", "more", count=len(rest), when=_when(rest[-1].citations[0])))
     finding = Finding(
@@ -135,8 +135,7 @@ def _facts(sighting: Sighting) -> dict[str, str]:
     return {"quote": shorten(sighting.citations[0].quote, _QUOTED)} | facts
 
 
-def _told(sighting: Sighting) -> str:
-    facts = _facts(sighting)
+def _told(sighting: Sighting, facts: dict[str, str]) -> str:
     what = fill(fault_kinds()[sighting.kind].what, **facts)
     return phrase("evidence", "one", when=_when(sighting.citations[0]), what=what, quote=facts["quote"])
 

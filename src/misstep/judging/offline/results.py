@@ -1,12 +1,12 @@
 """What grading one run gives, and its JSON form."""
 
-from dataclasses import asdict, dataclass, field
-from functools import cached_property
+from dataclasses import dataclass, field
 from typing import Any
 
 from misstep.infra.llm.usage import Usage
 from misstep.judging.diagnostics.diagnosing import ModelReading
 from misstep.judging.diagnostics.report import Report
+from misstep.judging.evidence.lazy import lazy
 from misstep.judging.judges.verdict import Verdict, current
 from misstep.judging.rules.results import RuleReport
 from misstep.runs.model import Run
@@ -25,7 +25,7 @@ class GradedRun:
     report: Report | None = None  # of this run's own steps; None if reports were turned off
     model_reading: ModelReading | None = field(default=None, repr=False)  # what a model added to it, and at what cost
 
-    @cached_property
+    @lazy
     def current(self) -> list[Verdict]:
         """The verdict that stands for each judge."""
         return current(self.verdicts)
@@ -72,7 +72,7 @@ def _verdict_dict(verdict: Verdict, *, stands: bool) -> dict[str, Any]:
         "current": stands,
         "confidence": verdict.confidence,
         "reason": verdict.reason,
-        "evidence": [asdict(evidence) for evidence in verdict.evidence],
+        "evidence": [dict(vars(evidence)) for evidence in verdict.evidence],
     } | {name: value for name, value in where_known.items() if value is not None}
     if verdict.model:
         fields |= {name: getattr(verdict, name) for name in ("model", "input_tokens", "output_tokens", "cost")}

@@ -1,7 +1,7 @@
 """Checking a conversation rule by rule, with code alone."""
 
 from collections.abc import Iterable, Sequence
-from functools import cache, lru_cache
+from functools import lru_cache
 
 from misstep.judging.evidence.quotes import verify
 from misstep.judging.evidence.reading import Reading
@@ -23,9 +23,12 @@ def check_rules(rules: Iterable[Rule], readings: Sequence[Reading]) -> RuleRepor
     """`readings` are the runs of one conversation, in order. Rules that are turned off are left out."""
     conversations = list(conversations_of(readings))
 
-    @cache  # instructions often say one thing twice
+    known: dict[Clause, list[_Answer]] = {}  # instructions often say one thing twice
+
     def answers(clause: Clause) -> list[_Answer]:
-        return [(clause.check(conversation), conversation) for conversation in conversations]
+        if (found := known.get(clause)) is None:
+            found = known[clause] = [(clause.check(conversation), conversation) for conversation in conversations]
+        return found
 
     return RuleReport.of(
         _result(rule, [one for clause in parse_binding(rule.binding) for one in answers(clause)], readings)

@@ -1,5 +1,6 @@
 """What checking a conversation rule by rule gives, and its JSON form."""
 
+import json
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -25,6 +26,7 @@ class RuleStatus(StrEnum):
 
 
 _PLACES = {status: place for place, status in enumerate(RuleStatus)}
+_BY_NAME = {status.value: status for status in RuleStatus}
 _RULE_DETAILS = ("step", "when", "binding", "bound_by", "required")
 
 
@@ -48,6 +50,10 @@ class RuleResult:
 
     def to_dict(self) -> dict[str, Any]:
         return dict(self._fields)
+
+    @lazy
+    def json(self) -> str:
+        return json.dumps(self._fields)
 
     @lazy
     def _fields(self) -> dict[str, Any]:
@@ -92,15 +98,15 @@ class RuleReport:
     def having(self, *statuses: RuleStatus) -> list[RuleResult]:
         return [result for result in self.results if result.status in statuses]
 
-    @property
+    @lazy
     def broken(self) -> list[RuleResult]:
         return list(self.results[: self.counts[RuleStatus.BROKEN]])
 
-    @property
+    @lazy
     def counted(self) -> int:
         return self.counts[RuleStatus.FOLLOWED] + self.counts[RuleStatus.BROKEN]
 
-    @property
+    @lazy
     def uncounted(self) -> int:
         return self.counts[RuleStatus.UNVERIFIED] + self.counts[RuleStatus.NOT_CHECKED]
 
@@ -125,12 +131,19 @@ class RuleReport:
 
     def to_dict(self) -> dict[str, Any]:
         """JSON, from which `from_dict` makes an equal report."""
+        return self._totals() | {"results": [result.to_dict() for result in self.results]}
+
+    def to_json(self) -> str:
+        """`to_dict` encoded. Most of it is the results of unchecked rules, which are encoded once for all reports."""
+        results = ", ".join([result.json for result in self.results])
+        return f'{json.dumps(self._totals()).removesuffix("}")}, "results": [{results}]}}'
+
+    def _totals(self) -> dict[str, Any]:
         return {
             "strictness": self.strictness,
             "for_review_only": self.for_review_only,
             "no_rule_applied": self.no_rule_applied,
-            "counts": {status.value: self.counts[status] for status in _PLACES},
-            "results": [result.to_dict() for result in self.results],
+            "counts": {name: self.counts.get(status, 0) for name, status in _BY_NAME.items()},
         }
 
     @classmethod
