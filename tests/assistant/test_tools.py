@@ -60,7 +60,7 @@ def every_use(run, fix, behavior):
         ("label_run", {"id": run, "judge": "retry_storm", "result": "pass"}, {"result": ("fail", "pass")}),
         ("create_suite", {"name": "Talks", "cases": [{"turns": ["Hello"]}]}),
         ("add_suite_cases", {"id": 1, "run_ids": [run]}),
-        ("generate_suite_cases", {"id": 1, "use_model": False}),
+        ("generate_suite_cases", {"id": 1, "with_model": False}),
         *[("start_test_run", {"suite_id": 1})] * 2,
         *[(name, {}) for name in ("list_suites", "list_test_runs", "get_rule_coverage")],
         *[(name, one) for name in ("get_suite", "get_test_run")],

@@ -17,7 +17,7 @@ from misstep.monitor.behaviors.views import Behavior
 from misstep.monitor.search.window import WindowRequest
 from misstep.operations.operation import Call, Effect, operation
 from misstep.wire.errors import InvalidInput
-from misstep.wire.shapes import Name, Number, Page, PageRequest, Request, Shape
+from misstep.wire.shapes import Name, Number, OneAgent, Page, PageRequest, Request, Shape
 
 BehaviorName = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=LONGEST_NAME)]
 Description = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=1_000)]
@@ -52,10 +52,6 @@ class MergeBehavior(OneBehavior):
 
 class BehaviorRun(OneBehavior):
     run_id: Name
-
-
-class OneAgent(Request):
-    agent: Name
 
 
 class FlagBehavior(Request):

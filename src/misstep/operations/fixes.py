@@ -20,7 +20,7 @@ from misstep.repair.fixes.tables import Policy
 from misstep.repair.fixes.views import Fix, FixDetail, FixFilter
 from misstep.repair.replay import webhook
 from misstep.wire.errors import Conflict, InvalidInput
-from misstep.wire.shapes import Name, Number, Page, Request
+from misstep.wire.shapes import Name, Number, OneAgent, Page, Request
 
 MOST_ENTRIES = 20
 
@@ -68,10 +68,6 @@ class ShipFix(UndoFix):
 
 class AttachFix(OneFix):
     suite: Name = Field("Fixed faults", description="Its name. It is made if there is none.")
-
-
-class OneAgent(Request):
-    agent: Name
 
 
 class SetRepairPolicy(OneAgent):

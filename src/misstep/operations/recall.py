@@ -21,7 +21,7 @@ from misstep.operations.operation import Call, Effect, operation
 from misstep.runs.privacy import current_redactor
 from misstep.wire.errors import Forbidden
 from misstep.wire.memory import LONGEST_QUERY
-from misstep.wire.shapes import Name, Request
+from misstep.wire.shapes import Name, OneAgent, Request
 from misstep.wire.vocabulary import Traffic
 
 Answer = TypeVar("Answer", Recall, Briefing)
@@ -62,10 +62,6 @@ class ReadEntry(Asking):
 class GetBriefing(Asking):
     task: str | None = Field(None, max_length=LONGEST_QUERY, description="Default: what has proved itself most.")
     max_tokens: int = Field(1_500, ge=20, le=100_000)
-
-
-class OneAgent(Request):
-    agent: Name
 
 
 class SetProfile(OneAgent):

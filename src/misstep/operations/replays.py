@@ -10,15 +10,11 @@ from misstep.repair.replay.plays import Player, Report
 from misstep.repair.replay.starting import available_players
 from misstep.wire.errors import NotFound
 from misstep.wire.replay import REPORT_PATH, Ending
-from misstep.wire.shapes import Done, Name, Number, Request, Shape
+from misstep.wire.shapes import Done, Name, Number, OneAgent, Request, Shape
 
 
 class OneReplay(Request):
     id: Number
-
-
-class OneAgent(Request):
-    agent: Name
 
 
 class Players(Shape):

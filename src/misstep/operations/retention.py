@@ -4,29 +4,19 @@ from pydantic import Field
 
 from misstep.accounts.callers import Role
 from misstep.infra.store.transaction import chunks
-from misstep.monitor.search.filters import Value
 from misstep.operations.operation import Call, Effect, operation
 from misstep.operations.runs import OneRun
-from misstep.operations.sessions import reach_session
+from misstep.operations.sessions import OneSession, reach_session
 from misstep.retention import agents, expiry
 from misstep.retention.expiry import LONGEST_DAYS, RETENTION, RUNS_AT_ONCE, Expiring, Retention
 from misstep.runs.deleting import delete_runs
 from misstep.runs.loading import session_refs
 from misstep.runs.tables import runs
-from misstep.wire.shapes import Name, Request, Shape
+from misstep.wire.shapes import OneAgent, Request, Shape
 
 
 class Period(Request):
     run_days: int = Field(ge=1, le=LONGEST_DAYS)
-
-
-class DeleteSession(Request):
-    id: Value = Field(description="The session's id, or that of a run with no session.")
-    agent: Name | None = Field(None, description="Needed where two agents have a session with this id.")
-
-
-class DeleteAgent(Request):
-    agent: Name
 
 
 class Deleted(Shape):
@@ -65,7 +55,7 @@ def delete_run(call: Call, request: OneRun) -> Deleted:
 
 
 @operation("DELETE /sessions/{id}", Effect.DESTRUCTIVE, Role.EDITOR)
-def delete_session(call: Call, request: DeleteSession) -> Deleted:
+def delete_session(call: Call, request: OneSession) -> Deleted:
     """Delete every run of a session for good, with its report and whatever else quotes them."""
     with call.read() as tx:
         first = reach_session(call, tx, request.id, request.agent)[0]
@@ -78,7 +68,7 @@ def delete_session(call: Call, request: DeleteSession) -> Deleted:
 
 
 @operation("DELETE /agents", Effect.DESTRUCTIVE, Role.ADMIN)
-def delete_agent(call: Call, request: DeleteAgent) -> Deleted:
+def delete_agent(call: Call, request: OneAgent) -> Deleted:
     """Delete an agent for good: its runs, judges, behaviors, fixes, suites and memory. A new run brings it back."""
     with call.read() as tx:
         agent = call.agent(tx, request.agent)

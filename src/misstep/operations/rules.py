@@ -20,18 +20,14 @@ from misstep.operations.operation import Call, Download, Effect, operation
 from misstep.operations.sessions import reach_session
 from misstep.runs.loading import RunRef
 from misstep.wire.errors import InvalidInput
-from misstep.wire.shapes import Name, Number, Page, PageRequest, Request, Shape
+from misstep.wire.shapes import Name, Number, OneAgent, Page, PageRequest, Request, Shape
 
 
-class OfAgent(Request):
-    agent: Name
-
-
-class OneRuleSet(OfAgent):
+class OneRuleSet(OneAgent):
     version: Number | None = Field(None, description="Of the rules. Default: the current one.")
 
 
-class GiveInstructions(OfAgent):
+class GiveInstructions(OneAgent):
     instructions: Annotated[str, BeforeValidator(lambda text: editing.tidy(text) or "")] = Field(
         min_length=1, max_length=LONGEST_INSTRUCTIONS
     )
@@ -56,11 +52,11 @@ class SavedRule(Shape):
     enforced: bool = Field(description="The judge of live runs holds this version.")
 
 
-class ListVersions(OfAgent, PageRequest):
+class ListVersions(OneAgent, PageRequest):
     pass
 
 
-class CompareVersions(OfAgent):
+class CompareVersions(OneAgent):
     after: Number = Field(description="A version.")
     before: Number | None = Field(None, description="Another. Default: the one that `after` was made from.")
 
@@ -204,7 +200,7 @@ def give_instructions(call: Call, request: GiveInstructions) -> RulesView:
 
 
 @operation("DELETE /eval/rule-sets/instructions", Effect.WRITE, Role.EDITOR)
-def follow_run_prompts(call: Call, request: OfAgent) -> RulesView:
+def follow_run_prompts(call: Call, request: OneAgent) -> RulesView:
     """Take the agent's rules from its runs' system prompt again."""
     with call.write() as tx:
         editing.follow_runs(tx, call.agent(tx, request.agent))
@@ -220,7 +216,7 @@ def enforce_rules(call: Call, request: Enforce) -> enforcing.Enforcement:
 
 
 @operation("DELETE /eval/rule-sets/judge", Effect.WRITE, Role.EDITOR)
-def stop_enforcing_rules(call: Call, request: OfAgent) -> RulesView:
+def stop_enforcing_rules(call: Call, request: OneAgent) -> RulesView:
     """Turn the rules' judge off. Its verdicts and behaviors stay."""
     with call.write() as tx:
         agent = call.agent(tx, request.agent)

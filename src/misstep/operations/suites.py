@@ -81,7 +81,7 @@ class ImportCases(OneSuite):
 class GenerateCases(OneSuite):
     rules: Literal["unreached", "all"] = Field("unreached", description="`unreached`: by any of the agent's suites.")
     rule_ids: list[Name] = Field([], max_length=MOST_CASES, description="Only these.")
-    use_model: bool = Field(True, description="If one is set. Otherwise each case is a scripted push.")
+    with_model: bool = Field(True, description="If one is set. Otherwise each case is a scripted push.")
 
 
 class TryChange(SuiteAt):
@@ -202,7 +202,7 @@ def generate_suite_cases(call: Call, request: GenerateCases) -> SuiteDetail:
     with call.read() as tx:
         suite, unreached = reach_suite(call, tx, request.id), request.rules == "unreached" and not request.rule_ids
         rule_set, rules = from_rules.rules_to_push(tx, suite, unreached=unreached, ids=request.rule_ids)
-        model = find_model(tx) if request.use_model else None
+        model = find_model(tx) if request.with_model else None
     room = max(1, MOST_CASES - suite.case_count)
     made = from_rules.write_pushes(call.installation, rules[:room], rule_set.instructions, model)
     notices = [f"Some are scripted pushes, as the model failed. {problem}" for problem in made.problems[:1]]

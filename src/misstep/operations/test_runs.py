@@ -12,11 +12,7 @@ from misstep.repair.suites.comparisons import TestRunComparison
 from misstep.repair.suites.views import CaseReport, TestRun, TestRunSummary
 from misstep.repair.testing.results import SuiteResult
 from misstep.wire.errors import Conflict, InvalidInput
-from misstep.wire.shapes import Done, Name, Number, Page, PageRequest, Request
-
-
-class OneAgent(Request):
-    agent: Name
+from misstep.wire.shapes import Done, Name, Number, OneAgent, Page, PageRequest, Request
 
 
 class StartTestRun(starting.Options):

@@ -38,6 +38,10 @@ class Request(Shape):
     model_config = ConfigDict(extra="forbid")
 
 
+class OneAgent(Request):
+    agent: Name
+
+
 class PageRequest(Request):
     limit: int = Field(50, ge=1, le=1000, description="The most items to return.")
     cursor: str | None = Field(None, max_length=500, description="`next_cursor` of the page before.")
