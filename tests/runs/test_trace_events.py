@@ -30,6 +30,7 @@ def test_each_message_of_the_person_and_each_run_begins_a_turn():
         (3, None, ["close_ticket"], None),
     ]
     assert [(event.run_id, event.step_id) for event in turns[2].events] == [("b", "0")]
+    assert [(turn.run_id, turn.step_ids) for turn in turns[1:]] == [("a", ["7", "8", "9", "10"]), ("b", ["0"])]
 
 
 def test_a_failed_an_empty_a_missing_and_a_long_result_are_told_apart():

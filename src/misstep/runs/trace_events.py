@@ -29,6 +29,8 @@ class TurnEvents(Shape):
     """A turn begins when the person speaks, or when a run does."""
 
     number: int
+    run_id: str | None = Field(default=None, description="Null for a run that is not stored.")
+    step_ids: list[str] = Field(default_factory=list, description="Of its requests, events and answers.")
     request: str | None = None
     events: list[TraceEvent] = Field(default_factory=list)
     response: str | None = Field(default=None, description="The last thing that the agent said in the turn.")
@@ -41,7 +43,7 @@ def trace_events(runs: Iterable[Run]) -> list[TurnEvents]:
         shown = [step for step in run.steps if step.kind is Kind.USER or step.is_speech or step.kind in _EVENT_KINDS]
         for before, step in zip([None, *shown], shown, strict=False):
             if before is None or _ends_before(turns[-1], before, step):
-                turns.append(TurnEvents(number=len(turns) + 1))
+                turns.append(TurnEvents(number=len(turns) + 1, run_id=run.global_id))
             _add(turns[-1], run, step)
     return turns
 
@@ -52,6 +54,7 @@ def _ends_before(turn: TurnEvents, before: Step, step: Step) -> bool:
 
 
 def _add(turn: TurnEvents, run: Run, step: Step) -> None:
+    turn.step_ids.append(step.id)
     if step.kind is Kind.USER:
         turn.request = _preview(" ".join(filter(None, [turn.request, step.output])))
     elif step.is_speech:

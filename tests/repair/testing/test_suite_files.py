@@ -114,7 +114,8 @@ def test_other_files_are_found_beside_the_suite(tmp_path):
         (f'{CASE}[[rule]]\ntext = "A"\nbinding = "nonsense"', "rule 1.*nonsense"),
         (f'{CASE}[target]\nendpoint = "http://localhost:1"', 'needs the "model"'),
         (f'{CASE}[target]\nwebhook = "http://localhost:1"\ncall_tools = true', 'does not go with "webhook"'),
-        (f'{CASE}tool_results = {{tool = "a", output = nan}}', "cannot be written as JSON"),
+        (f'{CASE}tool_results = {{tool = "a", output = nan}}', "holds nan or inf"),
+        pytest.param(f"repeats = {'9' * 5_000}", "a number of thousands of digits", id="a long number"),
     ],
 )
 def test_a_mistake_is_named(tmp_path, text, message):

@@ -92,6 +92,10 @@ def test_one_bad_span_does_not_sink_its_batch(fault):
     assert batch.rejection.startswith("1 span was rejected: ")
 
 
+def test_a_rejection_names_the_field_that_is_no_list():
+    assert split_json(json_span(events=3)).rejection == '1 span was rejected: "events" must be a list.'
+
+
 def test_a_malformed_attribute_costs_only_itself():
     value = {"stringValue": "deep"}
     for _ in range(60):

@@ -206,7 +206,7 @@ def _pushed_rule(case: Case, result: AttemptResult) -> list[Mark]:
 def _said(marks: Sequence[Mark]) -> str:
     first = marks[0]
     name = shorten(first.name, NAME_IN_A_REASON)
-    subject = f'Rule "{name}"' if first.aspect is Aspect.RULE else name
+    subject = f"Rule “{name.rstrip('.')}”" if first.aspect is Aspect.RULE else name
     return f"{subject}: {first.reason}" + (f" (And {len(marks) - 1} more.)" if marks[1:] else "")
 
 

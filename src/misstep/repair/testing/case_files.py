@@ -6,7 +6,7 @@ import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import islice, zip_longest
 from typing import Any
 
 from misstep.repair.testing.case_fields import INPUT, case_from, field_named, fields_named
@@ -132,22 +132,16 @@ def _csv_rows(text: str, name: str, found: CaseFile) -> Iterator[tuple[str, dict
         if line == header_line:
             header, fields = cells, _header(cells, place, found)
         elif header and any(cells) and cells != header:
-            if any(
-                cell
-                for position, cell in enumerate(cells)
-                if position >= len(header) or (position and not header[position])
-            ):
-                raise InvalidInput(
-                    f"{place} has a cell under no heading. Put quotes around text that holds {delimiter!r}."
-                )
-            yield (
-                place,
-                {
-                    field: _cell(field, cell, place)
-                    for field, cell in zip(fields, cells, strict=False)
-                    if field and cell
-                },
-            )
+            if _has_stray_cell(cells, header):
+                advice = f"Put quotes around text that holds {delimiter!r}."
+                raise InvalidInput(f"{place} has a cell under no heading. {advice}")
+            filled = ((field, cell) for field, cell in zip(fields, cells, strict=False) if field and cell)
+            yield place, {field: _cell(field, cell, place) for field, cell in filled}
+
+
+def _has_stray_cell(cells: list[str], header: list[str]) -> bool:
+    """The first column may have no heading: data frames write their row numbers there."""
+    return any(cell and not heading for cell, heading in zip_longest(cells[1:], header[1:]))
 
 
 def _layout(text: str, name: str) -> tuple[str, int]:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from misstep.runs.model import Run, Step
+from misstep.runs.readers.usage import total
 from misstep.wire.replay import CASE_ATTRIBUTES
 from misstep.wire.vocabulary import Traffic
 
@@ -21,8 +22,8 @@ def join_runs(runs: Sequence[Run], context: Sequence[Step]) -> Run:
         agent_version=next((run.agent_version for run in runs if run.agent_version), None),
         started_at=min((run.started_at for run in runs if run.started_at), default=None),
         ended_at=max((run.ended_at for run in runs if run.ended_at), default=None),
-        input_tokens=_total([run.input_tokens for run in runs]),
-        output_tokens=_total([run.output_tokens for run in runs]),
+        input_tokens=total([run.input_tokens for run in runs]),
+        output_tokens=total([run.output_tokens for run in runs]),
         attributes=attributes,
         traffic=Traffic.TEST,
         gaps=list(dict.fromkeys(gap for run in runs for gap in run.gaps)),
@@ -37,8 +38,3 @@ def steps_of(runs: Sequence[Run]) -> Iterator[Step]:
         count += len(run.steps)
         for step in run.steps:
             yield replace(step, id=ids[step.id], parent_id=ids.get(step.parent_id), called_by=ids.get(step.called_by))
-
-
-def _total(counts: Sequence[int | None]) -> int | None:
-    known = [count for count in counts if count is not None]
-    return sum(known) if known else None

@@ -108,7 +108,7 @@ def _document(path: Path) -> _Document:
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise InvalidInput(f"{path} is not valid TOML: {error}.") from None
     except ValueError:
-        raise InvalidInput(f"{path} holds nan or inf, which cannot be written as JSON. Put it in quotes.") from None
+        raise InvalidInput(f"{path} holds nan or inf, or a number of thousands of digits. Put it in quotes.") from None
     if isinstance(target := fields.get("target"), dict):
         fields["target"] = _with_tools(_unpacked(target, f"{path}, target"), path)
     if isinstance(shared := fields.get("tool_results"), list):

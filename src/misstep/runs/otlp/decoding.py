@@ -66,7 +66,10 @@ def json_name(field_name: str) -> str:
 
 
 def _items(value: dict[str, Any], name: str) -> list[Any]:
-    items = value.get(json_name(name), value.get(name))
+    return _listed(value.get(json_name(name), value.get(name)), name)
+
+
+def _listed(items: object, name: str) -> list[Any]:
     if items is not None and not isinstance(items, list):
         raise InvalidInput(f'"{json_name(name)}" must be a list.')
     return items or []
@@ -96,7 +99,7 @@ def _fill(message: Any, value: object) -> None:
         if text and name in fields:
             setattr(message, name, _decode_id(text, size))
     attributes = rest.pop("attributes", None)
-    nested = {name: rest.pop(name, None) or [] for name in ("events", "links") if name in fields}
+    nested = {name: _listed(rest.pop(name, None) or None, name) for name in ("events", "links") if name in fields}
     ParseDict(rest, message, ignore_unknown_fields=True, max_recursion_depth=_DEEPEST_MESSAGE)
     for attribute in attributes if isinstance(attributes, list) else ():
         _add_attribute(message, attribute)
@@ -114,8 +117,10 @@ def _add_attribute(message: Any, attribute: Any) -> None:
                 added.key, added.value.string_value = key, text
             case {"key": str(key), "value": {"intValue": int(number) | str(number)}}:
                 added.key, added.value.int_value = key, int(number)
+            case dict():
+                ParseDict(attribute, added, ignore_unknown_fields=True, max_recursion_depth=_DEEPEST_MESSAGE)
             case _:
-                ParseDict({**attribute}, added, ignore_unknown_fields=True, max_recursion_depth=_DEEPEST_MESSAGE)
+                raise TypeError("an attribute must be an object")
     except _MALFORMED:
         del message.attributes[-1]
         message.dropped_attributes_count = min(message.dropped_attributes_count + 1, 2**32 - 1)

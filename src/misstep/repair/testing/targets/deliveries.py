@@ -11,6 +11,7 @@ from misstep.repair.testing.cases import Case, Source, dialogue
 from misstep.repair.testing.targets.target import TEXT_ONLY, AgentFailure, Turn, UnansweredCall
 from misstep.runs.model import Run, Step
 from misstep.runs.readers import read_run
+from misstep.runs.readers.values import mismatch
 from misstep.runs.records import to_exact_record
 from misstep.wire.errors import InvalidInput
 from misstep.wire.memory import MAIN
@@ -57,8 +58,8 @@ def runs_in(reply: object, turn: Turn) -> list[Run]:
     """`reply` is the SDK's, or else what a function might return. Raises `AgentFailure`."""
     fields: Json = reply if isinstance(reply, dict) and "runs" in reply else {"returned": reply}
     try:
-        runs = _answered([read_run(run) for run in fields.get("runs") or ()], fields.get("returned"), turn)
-    except (InvalidInput, TypeError) as error:
+        runs = _answered([read_run(run) for run in _listed(fields.get("runs"))], fields.get("returned"), turn)
+    except InvalidInput as error:
         raise AgentFailure(f"The agent's answer could not be read: {error}. Return text or chat messages.") from None
     ending = fields.get("ending") or Ending.FINISHED
     detail = shorten(to_text(fields.get("detail") or f"The agent's turn ended as {ending}."), DETAIL_CHARACTERS)
@@ -69,6 +70,12 @@ def runs_in(reply: object, turn: Turn) -> list[Run]:
     if not any(step.is_call or (step.is_speech and step.text("output").strip()) for run in runs for step in run.steps):
         raise AgentFailure(_SILENT, runs)  # or saying nothing would meet every expectation of what it never does
     return runs
+
+
+def _listed(runs: object) -> list[object]:
+    if runs and not isinstance(runs, list):
+        raise mismatch("runs", runs, "a list")
+    return runs if isinstance(runs, list) else []
 
 
 def _answered(recorded: list[Run], returned: object, turn: Turn) -> list[Run]:
