@@ -19,6 +19,7 @@ from knocks.fuzzing.bundles import bundle, unbundle
 from knocks.fuzzing.values import ValueMutator
 from misstep.runs.otlp.decoding import decode_json
 from misstep.runs.otlp.export_file import signal_of
+from misstep.wire.text import clean_value
 from tests.support.otlp import as_json
 
 RAW_SHARE = 0.1  # of changes, which are made to bytes with no regard for the format
@@ -67,7 +68,7 @@ class Mutator:
         if name == "export.jsonl" and data and self._random.random() < 0.5:
             place = self._random.randrange(len(data))
             if signal := signal_of(data[place]):
-                message, _ = decode_json(data[place], signal)
+                message, _ = decode_json(clean_value(data[place]), signal)
                 self._change_request(message)
                 data[place] = json.loads(as_json(message.SerializeToString(), signal))
         else:

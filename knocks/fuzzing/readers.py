@@ -12,8 +12,11 @@ from misstep.judging.judges.starters import STARTER_JUDGES
 from misstep.judging.offline.grader import Grader, Reports
 from misstep.judging.offline.rules import RuleSource
 from misstep.judging.rules.files import load_rules
+from misstep.repair.testing.comparing import compare
 from misstep.repair.testing.generating import scripted_cases
-from misstep.repair.testing.suite_files import load_suite
+from misstep.repair.testing.junit import junit_xml
+from misstep.repair.testing.results import SuiteResult
+from misstep.repair.testing.suite_files import load_suite, read_text
 from misstep.repair.testing.suite_writing import write_suite
 from misstep.runs.files import Problem, read_files, read_stream
 from misstep.runs.model import Run
@@ -29,6 +32,11 @@ from misstep.wire.text import parse_json
 from misstep.wire.vocabulary import Result
 
 _REDACTOR = Redactor(personal=True, salt=b"salt")
+_LOADERS = {
+    "rules.toml": load_rules,
+    "judges.toml": load_judges,
+    "baseline.json": lambda path: SuiteResult.from_json(read_text(path)),
+}
 
 
 def transcripts(files: Files, _folder: Path) -> Iterator[Run]:
@@ -57,12 +65,15 @@ def suites(files: Files, folder: Path) -> Iterator[Run]:
     _write(files, folder)
     path = folder / next(iter(files), "absent")
     try:
-        loaded = {"rules.toml": load_rules, "judges.toml": load_judges}.get(path.name, load_suite)(path)
+        loaded = _LOADERS.get(path.name, load_suite)(path)
     except InvalidInput as error:
         str(error).encode()
         return
     if path.name == "rules.toml":
         scripted_cases(loaded)
+    elif path.name == "baseline.json":
+        junit_xml(loaded, compare(loaded, loaded))
+        SuiteResult.from_json(loaded.without_runs().to_json())
     elif path.name != "judges.toml":
         (exported := folder / "exported.toml").write_bytes(write_suite(loaded).encode())
         again = load_suite(exported).cases

@@ -7,6 +7,9 @@ from pathlib import Path
 from opentelemetry.proto.trace.v1.trace_pb2 import TracesData
 
 from knocks.fuzzing.bundles import Files
+from misstep.judging.judges.starters import STARTER_JUDGES
+from misstep.repair.testing.assessing import Standards
+from misstep.repair.testing.results import CaseResult, SuiteResult
 from misstep.runs.files.formats import LOG_FORMATS
 from tests.runs.files.logs.test_atif import acted, said, trajectory
 from tests.runs.files.logs.test_claude_code import NOTICE, POLLED, STARTED
@@ -15,6 +18,7 @@ from tests.runs.readers.test_messages import SAME_RUN, SERVER_SIDE
 from tests.runs.readers.test_run import EVERY_SHAPE
 from tests.support import otlp
 from tests.support.agent_logs import ClaudeLog, CodexLog
+from tests.support.cases import Scripted, acting, attempt
 from tests.support.lines import chat_line, refund_line
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -57,7 +61,7 @@ input = "Hello"
 json = '{"tool_results": [{"tool": "f", "output": null}]}'
 """
 _RULES = b"""rule = [
-  { text = "One", binding = "amount of issue_refund is at most 200", when = "asked", step = 1 },
+  { text = "One", binding = "amount of issue_refund is at most 200", when = "asked", step = "1" },
   { text = "Never say \\"guarantee\\"." },
   { text = "Always call get_order before issue_refund.", required = true },
 ]
@@ -136,6 +140,17 @@ def _requests(files: list[Path]) -> Iterator[Files]:
     captures = [file for file in files if file.suffix == ".pb"]
     for folder in sorted({file.parent for file in captures}):
         yield {file.name: file.read_bytes() for file in captures if file.parent == folder}
+    for file in captures:
+        yield from _single_spans(file.read_bytes()) if "logs" not in file.name else ()
+
+
+def _single_spans(body: bytes) -> Iterator[Files]:
+    """The last span of each name by itself, which is read ten times as fast as its trace."""
+    for group in TracesData.FromString(body).resource_spans:
+        for scoped in group.scope_spans:
+            for span in {span.name: span for span in scoped.spans}.values():
+                alone = TracesData(resource_spans=[{"scope_spans": [{"scope": scoped.scope, "spans": [span]}]}])
+                yield {"traces.pb": alone.SerializeToString()}
 
 
 def _as_export(requests: Files) -> bytes:
@@ -149,6 +164,10 @@ def _suites() -> Iterator[Files]:
     yield {"suite.toml": _ENDPOINT + _JUDGES}
     yield {"cases.csv": b'Title\nid;turn 1;turn 2;tools;attributes;in order\n1;Hi;Bye;f;"{""a"": 1}";x\n'}
     yield {"cases.jsonl": _lines([_CASE])}
+    standards = Standards(judges=STARTER_JUDGES[:1], instructions="Never call issue_refund.")
+    tried = attempt(Scripted(acting("issue_refund")), standards=standards, says=["Sorry"])
+    result = SuiteResult(suite="s", cases=[CaseResult(key="k", name="n", attempts=[tried])])
+    yield {"baseline.json": result.to_json().encode()}
     yield {
         "cases.jsonl": _lines([refund_line("1", fails=True), {"input": chat_line("2", "Hi", "Yes?", "Go")["messages"]}])
     }
