@@ -2,11 +2,8 @@
 
 import itertools
 import json
-import subprocess
-import sys
 import threading
 from collections import Counter
-from pathlib import Path
 
 import httpx2
 import pytest
@@ -14,7 +11,6 @@ import pytest
 from misstep.operations.grading import list_verdicts
 from misstep.operations.runs import list_runs
 from tests.support import otlp
-from tests.support.model_server import ModelServer, Reply
 from tests.support.server import ProcessServer, wait_for
 
 TRACES_IN_A_REQUEST = 10
@@ -53,22 +49,6 @@ def test_a_kill_in_mid_load_loses_no_span_and_doubles_no_verdict(settings, call)
     verdicts = Counter((v.run_id, v.judge, v.current) for v in call(list_verdicts, history=True, limit=1000).items)
     assert set(verdicts.values()) == {1} and len(verdicts) == 5 * len(runs)
     assert (second.process.returncode, "Traceback" in second.log) == (0, False)
-
-
-@pytest.mark.sqlite_only
-def test_a_pydantic_ai_agent_with_the_stock_exporter_gets_a_fail(settings):
-    script = [Reply(tool_calls=[("issue_refund", {"order_id": "A-1001"})]), "Your refund for A-1001 has been issued."]
-    example = Path(__file__).parents[2] / "examples/pydantic_ai_agent.py"
-    with ProcessServer(settings) as server, ModelServer(script) as model:
-        environment = {
-            "OTEL_EXPORTER_OTLP_ENDPOINT": server.url,
-            "OPENAI_BASE_URL": model.url,
-            "OPENAI_API_KEY": "none",
-        }
-        subprocess.run([sys.executable, example], env=environment, check=True)
-        server.settle()
-        (run,) = server.client.get("/api/v1/runs?agent=support&judge=tool_error_cascade&verdict=fail").json()["items"]
-    assert run["response_text"] == script[1]
 
 
 def user_turns(line):

@@ -1,6 +1,8 @@
 import json
+import os
 import signal
 import socket
+import subprocess
 from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -10,10 +12,11 @@ import sqlalchemy as sa
 
 from misstep.infra.jobs.backlog import tasks
 from misstep.infra.jobs.worker import live_workers
+from misstep.infra.spend import reservations
 from misstep.operations.runs import list_runs
 from tests.support.lines import refund_line
 from tests.support.model_server import Reply
-from tests.support.server import ProcessServer, wait_for
+from tests.support.server import MISSTEP, ProcessServer, wait_for
 
 pytestmark = pytest.mark.sqlite_only
 
@@ -61,7 +64,7 @@ def test_sigterm_finishes_requests_and_leaves_neither_claims_nor_children_while_
     assert call(list_runs, agent="late").items
     assert server.log.splitlines()[-1].endswith("Stopped") and "Traceback" not in server.log
     with call.read() as tx:
-        assert live_workers(tx) == 0
+        assert live_workers(tx) == tx.count(reservations) == 0
         assert set(tx.scalars(sa.select(tasks.c.claimed_by))) == {None}
 
 
@@ -71,3 +74,11 @@ def test_a_second_signal_ends_it_at_once(settings):
         wait_for(lambda: "Stopping" in server.log)
         server.process.terminate()
         assert server.process.wait(60) == 128 + signal.SIGTERM
+
+
+def test_a_refused_start_is_a_line_of_the_json_log():
+    environment = os.environ | {"MISSTEP_LOG_FORMAT": "json", "MISSTEP_MODEL": "no-provider"}
+    ended = subprocess.run([*MISSTEP, "worker"], env=environment, capture_output=True, text=True, timeout=60)
+    line = json.loads(ended.stderr)
+    assert (ended.returncode, line["level"], line["error"]) == (2, "critical", "InvalidInput")
+    assert "provider:model" in line["message"]

@@ -20,6 +20,7 @@ from misstep.fronts.access import is_loopback
 from misstep.infra.installation import Installation
 from misstep.infra.jobs.pausing import release_abandoned
 from misstep.infra.jobs.worker import Worker
+from misstep.infra.llm.interrupting import interrupting
 from misstep.wire.errors import InvalidInput, Unavailable
 
 MOST_CHILDREN = 4  # beyond that, storing what they produce is the limit
@@ -64,6 +65,10 @@ class _Uvicorn(uvicorn.Server):
         if threading.current_thread() is threading.main_thread():
             on_signal(lambda: setattr(self, "should_exit", True))
         yield
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        with interrupting():
+            await super().shutdown(sockets)
 
 
 @contextmanager

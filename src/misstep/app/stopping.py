@@ -9,9 +9,13 @@ from contextlib import contextmanager, suppress
 from types import FrameType
 from typing import NoReturn
 
+from misstep.infra.settings import LogSettings
+from misstep.wire.errors import MisstepError
+
 log = logging.getLogger(__name__)
 
 LAST_WAIT_SECONDS = 1  # for threads that are still busy when everything has been stored or handed back
+EXIT_REFUSED = 2  # as any command that cannot do its job
 
 _SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
@@ -20,7 +24,7 @@ _SIGNALS = (signal.SIGINT, signal.SIGTERM)
 def until_stopped() -> Iterator[None]:
     """Ctrl-C and SIGTERM both unwind the block. Nothing that is left then, such as a model call, holds up the exit."""
     on_signal(_interrupt)
-    with suppress(KeyboardInterrupt):
+    with _refusing_in_the_log(), suppress(KeyboardInterrupt):
         yield
     log.info("Stopped")
     last_resort = threading.Timer(LAST_WAIT_SECONDS, os._exit, [0])
@@ -39,6 +43,18 @@ def on_signal(stop: Callable[[], None]) -> None:
 
     for number in _SIGNALS:
         signal.signal(number, first)
+
+
+@contextmanager
+def _refusing_in_the_log() -> Iterator[None]:
+    """A collector of JSON lines would drop the plain message, which is the one line that says why nothing started."""
+    try:
+        yield
+    except (MisstepError, OSError) as error:
+        if LogSettings.from_environment().format != "json":
+            raise
+        log.critical("%s", str(error), extra={"fields": {"error": type(error).__name__}})
+        raise SystemExit(EXIT_REFUSED) from None
 
 
 def _interrupt() -> NoReturn:

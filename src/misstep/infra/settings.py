@@ -32,11 +32,12 @@ class Settings:
     @classmethod
     def from_environment(cls) -> Self:
         home, public_url, proxies = map(_variable, ("MISSTEP_HOME", "MISSTEP_PUBLIC_URL", "MISSTEP_TRUSTED_PROXIES"))
+        model, model_base_url = model_variables()
         return cls(
             home=Path(home).expanduser() if home else user_data_path("misstep", appauthor=False),
             database_url=_variable("MISSTEP_DATABASE_URL"),
-            model=_variable("MISSTEP_MODEL"),
-            model_base_url=_variable("MISSTEP_MODEL_BASE_URL"),
+            model=model,
+            model_base_url=model_base_url,
             url=_variable("MISSTEP_URL"),
             api_key=_variable("MISSTEP_API_KEY"),
             public_url=public_url and _as_browsers_write(public_url),
@@ -57,6 +58,11 @@ class LogSettings:
             level=_one_of("MISSTEP_LOG_LEVEL", "info", "debug", "warning", "error"),
             unsafe=_one_of("MISSTEP_LOG_UNSAFE", "0", "1") == "1",
         )
+
+
+def model_variables() -> tuple[str | None, str | None]:
+    """The model's name and address: all that a command with no installation reads."""
+    return _variable("MISSTEP_MODEL"), _variable("MISSTEP_MODEL_BASE_URL")
 
 
 def _variable(name: str) -> str | None:

@@ -1,6 +1,8 @@
 """What models have cost this month, and the cap on it. Work reserves first, so the cap holds across workers."""
 
-from collections.abc import Iterator, Sequence
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import timedelta
@@ -13,10 +15,14 @@ from misstep.infra.llm.usage import Usage
 from misstep.infra.store.columns import Text, Time, metadata, serial
 from misstep.infra.store.preferences import Preference
 from misstep.infra.store.transaction import Tx
-from misstep.wire.errors import Conflict
+from misstep.wire.errors import Conflict, Overloaded, Unavailable
 from misstep.wire.shapes import Request, Shape
 
 RESERVATION_LIFE = timedelta(minutes=30)  # longer than any call with its retries; a dead worker's then lapses
+MOST_WAITING = 32  # for models, in one process. Each holds a thread, and a server has 40 for all its requests
+BOOKING_TRIES = 15  # half a minute, which outlasts a restart of the database
+
+_waiting = threading.BoundedSemaphore(MOST_WAITING)
 
 spend = sa.Table(
     "spend",
@@ -113,15 +119,40 @@ def metered(installation: Installation, *, purpose: str, model: str, estimates: 
 
     A piece of work starts while anything is left, so the cap can be passed by at most one piece.
     """
-    with installation.write() as tx:
-        granted, reservation = _reserve(tx, estimates)
-    meter = Meter(granted=granted)
-    try:
-        yield meter
-    finally:
+    with _place_to_wait():
         with installation.write() as tx:
-            tx.execute(reservations.delete().where(reservations.c.id == reservation))
-            _book(tx, purpose, model, meter.used)
+            granted, reservation = _reserve(tx, estimates)
+        meter = Meter(granted=granted)
+        try:
+            yield meter
+        finally:
+            _settle(installation, reservation, lambda tx: _book(tx, purpose, model, meter.used))
+
+
+@contextmanager
+def _place_to_wait() -> Iterator[None]:
+    """So that a model which hangs never takes the threads that pages and new runs need."""
+    if not _waiting.acquire(blocking=False):
+        raise Overloaded("Too much is waiting for the model already. Try again when it has answered.")
+    try:
+        yield
+    finally:
+        _waiting.release()
+
+
+def _settle(installation: Installation, reservation: int, book: Callable[[Tx], None]) -> None:
+    """The answers are paid for, so they are worth waiting for the database."""
+    free = reservations.delete().where(reservations.c.id == reservation)
+    for earlier_tries in range(BOOKING_TRIES):
+        try:
+            with installation.write() as tx:
+                if tx.execute(free).rowcount or not earlier_tries:  # else a commit went through unconfirmed
+                    book(tx)
+            return
+        except Unavailable as error:
+            if earlier_tries == BOOKING_TRIES - 1:
+                raise
+            time.sleep(error.retry_after_seconds)
 
 
 def _reserve(tx: Tx, estimates: Sequence[Usage]) -> tuple[int, int]:

@@ -5,7 +5,7 @@ import threading
 import time
 import uuid
 from collections.abc import Callable, Sequence
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING
 
 import sqlalchemy as sa
@@ -15,6 +15,7 @@ from misstep.infra.installation import Installation
 from misstep.infra.jobs import backlog
 from misstep.infra.jobs.backlog import Job
 from misstep.infra.jobs.runner import INLINE, INLINE_CLAIM
+from misstep.infra.llm.interrupting import interrupting
 from misstep.infra.store.columns import Text, Time, metadata
 from misstep.infra.store.transaction import Tx
 from misstep.wire.errors import Unavailable
@@ -40,7 +41,12 @@ workers = sa.Table(
 
 
 def live_workers(tx: Tx) -> int:
-    return tx.count(workers, workers.c.seen_at > system_clock() - DEAD_AFTER)
+    return tx.count(workers, workers.c.seen_at > _shared_time(tx) - DEAD_AFTER)
+
+
+def _shared_time(tx: Tx) -> datetime:
+    """Heartbeats go by one clock, the database's, so a machine whose own is wrong takes nobody for dead."""
+    return tx.scalar(sa.select(sa.func.clock_timestamp())).astimezone(UTC) if tx.on_postgres else system_clock()
 
 
 class Worker:
@@ -58,7 +64,8 @@ class Worker:
     def stop(self) -> None:
         self._stopping.set()
         self._installation.database.changed.set()
-        self._thread.join()
+        with interrupting():
+            self._thread.join()
 
     def _run(self) -> None:
         self._stopping.wait(HEAD_START_SECONDS)
@@ -109,12 +116,12 @@ class Worker:
 
     def _beat(self, ago: timedelta = timedelta()) -> None:
         with self._installation.write() as tx:
-            tx.upsert(workers, [{"id": self._id, "seen_at": system_clock() - ago}])
+            tx.upsert(workers, [{"id": self._id, "seen_at": _shared_time(tx) - ago}])
 
     def _tidy(self, workflows: "Workflows") -> None:
         self._installation.processes.close_if_idle()
         with self._installation.read() as tx:
-            dead = tx.scalars(sa.select(workers.c.id).where(workers.c.seen_at <= system_clock() - DEAD_AFTER))
+            dead = tx.scalars(sa.select(workers.c.id).where(workers.c.seen_at <= _shared_time(tx) - DEAD_AFTER))
             holders = backlog.claimants(tx, since_before=tx.now - DEAD_AFTER)
             expired = backlog.claimants(tx, since_before=tx.now - INLINE_CLAIM) if holders else []
         if dead := [worker_id for worker_id in dead if worker_id != self._id]:

@@ -10,7 +10,7 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Collection, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 
 import sqlalchemy as sa
 from dbos import DBOS, DBOSPortableJSONSerializer
@@ -115,31 +115,37 @@ class Workflows:
         with self._idle:
             self._running[job.name] += 1
         try:
-            with self._installation.write() as tx:
-                backlog.release(tx, workflow_id, job=job)  # from before a crash
-            deadline = time.monotonic() + DRAIN_SECONDS
-            while not self._stopping.is_set() and time.monotonic() < deadline:
-                done = self._run_batch(job, workflow_id)
-                if not done:
-                    return
-                if done < job.batch:
-                    self._lingering[workflow_id] = job.name
-                    self._stopping.wait(LINGER_SECONDS)
-                    del self._lingering[workflow_id]
+            self._work_off(job, workflow_id)
+        except Unavailable as error:
+            log.warning("Job %s has to wait: %s", job.name, error)
+            self._hand_back(job, workflow_id)
         finally:
             with self._idle:
                 self._running[job.name] -= 1
                 self._idle.notify_all()
 
-    def _run_batch(self, job: Job, workflow_id: str) -> int:
-        try:
-            return run_batch(self._installation, job, workflow_id)
-        except Unavailable as error:
-            log.warning("Job %s has to wait: %s", job.name, error)
-            self._stopping.wait(error.retry_after_seconds)
-            with self._installation.write() as tx:
-                backlog.release(tx, workflow_id, job=job, forgive=True)
-            return 0
+    def _work_off(self, job: Job, workflow_id: str) -> None:
+        with self._installation.write() as tx:
+            backlog.release(tx, workflow_id, job=job)  # from before a crash
+        deadline = time.monotonic() + DRAIN_SECONDS
+        while not self._stopping.is_set() and time.monotonic() < deadline:
+            done = run_batch(self._installation, job, workflow_id)
+            if not done:
+                return
+            if done < job.batch:
+                self._lingering[workflow_id] = job.name
+                self._stopping.wait(LINGER_SECONDS)
+                del self._lingering[workflow_id]
+
+    def _hand_back(self, job: Job, workflow_id: str) -> None:
+        """As soon as the database allows, however long that takes, so that an outage never counts against a task."""
+        is_last_try = False
+        while not is_last_try:
+            is_last_try = self._stopping.wait(Unavailable.retry_after_seconds)
+            with suppress(Unavailable):
+                with self._installation.write() as tx:
+                    backlog.release(tx, workflow_id, job=job, forgive=True)
+                return
 
 
 def _system_database(settings: Settings) -> str:

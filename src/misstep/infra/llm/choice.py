@@ -1,10 +1,10 @@
 """Which model to use. One is used only when a person names it, never because a key is in the environment."""
 
-import os
 from dataclasses import dataclass
 from typing import Self
 from urllib.parse import urlsplit
 
+from misstep.infra.settings import model_variables
 from misstep.wire.errors import InvalidInput
 
 _OPENAI_PROVIDERS = ("openai", "openai-chat")
@@ -29,8 +29,9 @@ class ModelChoice:
     @classmethod
     def from_environment(cls, name: str | None = None) -> Self | None:
         """The model called `name`, else the one in MISSTEP_MODEL, else None."""
-        name = (os.environ.get("MISSTEP_MODEL", "") if name is None else name).strip()
-        return cls(name, os.environ.get("MISSTEP_MODEL_BASE_URL", "").strip() or None) if name else None
+        default, base_url = model_variables()
+        name = default if name is None else name.strip()
+        return cls(name, base_url) if name else None
 
     @property
     def provider(self) -> str:

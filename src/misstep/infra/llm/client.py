@@ -25,6 +25,7 @@ from misstep.infra.llm.failures import (
     Unreachable,
     Unreadable,
 )
+from misstep.infra.llm.interrupting import unless_interrupted
 from misstep.infra.llm.parsing import Schema, parse_answer
 from misstep.infra.llm.prompts import fill, load_prompt
 from misstep.infra.llm.usage import Usage
@@ -106,7 +107,7 @@ class Llm:
         # The slot is kept while backing off, so that a rate limit slows every caller.
         async with self._slots:
             try:
-                return Answer(value=await self._answer(question, schema), usage=question.spent)
+                return Answer(value=await unless_interrupted(self._answer(question, schema)), usage=question.spent)
             except ModelFailure as failure:
                 if isinstance(failure, ContextOverflow):
                     self.overflowed_at = min(self.overflowed_at or len(prompt), len(prompt))
@@ -119,8 +120,8 @@ class Llm:
 
         timeout = self.limits.timeout_seconds
         async with self._slots:
-            return await self._attempted(
-                lambda: stream(self.model, dialogue, on_text, timeout=timeout, price=self.usage)
+            return await unless_interrupted(
+                self._attempted(lambda: stream(self.model, dialogue, on_text, timeout=timeout, price=self.usage))
             )
 
     def usage(self, input_tokens: int | None, output_tokens: int | None, cached_tokens: int | None = None) -> Usage:
