@@ -3,6 +3,7 @@
 import hashlib
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 
 from misstep.runs.files.items import Problem, Record, Skipped
@@ -10,7 +11,7 @@ from misstep.runs.files.logs.recorder import COMPACTION, Recorder, Result, Setti
 from misstep.runs.files.logs.shelf import DEEPEST_SUBAGENT, Log
 from misstep.runs.files.streams import MAX_RUN_BYTES
 from misstep.runs.gaps import SUBAGENT_LOG
-from misstep.runs.model import Run, Step
+from misstep.runs.model import Origin, Run, Step
 from misstep.runs.readers.content import content_text, joined, message_text
 from misstep.runs.readers.times import time_or_none
 from misstep.runs.readers.tools import parse_tools
@@ -33,35 +34,49 @@ def read(records: Iterator[Record], log: Log) -> Iterator[Run | Problem | Skippe
     if log.may_wait and log.path and log.path.name in _named_parts(log, log.path.parent) and log.wait_for_whole():
         return
     for record in records:
-        reader = _Reader(log)
+        reader = _Reader(_Document.of(log, record))
         try:
-            yield from reader.runs(record, record.value if isinstance(record.value, dict) else {})
+            yield from reader.runs(record.value if isinstance(record.value, dict) else {})
         except InvalidInput as error:
             yield Problem(origin=record.origin, message=str(error))
         yield from reader.recorder.skipped()
 
 
+@dataclass(frozen=True, kw_only=True)
+class _Document:
+    """A trajectory as a file has it. The sub-agents that it embeds share it, so its lines are counted once."""
+
+    log: Log
+    origin: Origin
+    step_lines: dict[int, int]
+
+    @classmethod
+    def of(cls, log: Log, record: Record) -> "_Document":
+        return cls(log=log, origin=record.origin, step_lines=_step_lines(record))
+
+
 class _Reader:
-    def __init__(self, log: Log, *, depth: int = 0, visited: set[Path | None] | None = None) -> None:
+    def __init__(self, document: _Document, *, depth: int = 0, visited: set[Path | None] | None = None) -> None:
+        log = document.log
         self.recorder = Recorder(log.name, Setting(client="atif"))
         self.recorder.is_subagent = depth > 0
         self._log, self._depth = log, depth
         self._work: dict[int, list[Run]] = {}  # sub-agents' runs, by the identity of the step that started them
-        self._lines: dict[int, int] = {}
+        self._document = document  # the one that is being read
         self._embedded: dict[str | None, Json] = {}
         self._visited = visited or {log.path}  # files may refer to each other in a ring
         self._has_steps = False
         self._name = ""
 
-    def runs(self, record: Record, trajectory: Json) -> list[Run]:
+    def runs(self, trajectory: Json) -> list[Run]:
         agent, setting = object_at(trajectory, "agent"), self.recorder.setting
         setting.client, setting.version = label(agent.get("name")) or "atif", label(agent.get("version"))
         setting.model = label(agent.get("model_name"))
         setting.directory = label(object_at(agent, "extra").get("cwd"))
         setting.branch = label(object_at(agent, "extra").get("git_branch"))
-        setting.session_id = label(first(trajectory, "session_id", "trajectory_id")) or str(record.origin)
+        setting.session_id = label(first(trajectory, "session_id", "trajectory_id")) or str(self._document.origin)
         self._name = f"{setting.session_id} {setting.client} {label(trajectory.get('trajectory_id'))}"
-        self._add_documents(record, trajectory)
+        self._add_documents(trajectory)
         self.recorder.close()
         runs = self.recorder.take_closed()
         for run in runs:
@@ -69,18 +84,18 @@ class _Reader:
             nest(run, {step.id: self._work[id(step)] for step in run.steps if id(step) in self._work})
         return [summed_up(run) for run in runs]
 
-    def _add_documents(self, record: Record, trajectory: Json) -> None:
-        self._add_steps(record, trajectory)
+    def _add_documents(self, trajectory: Json) -> None:
+        self._add_steps(trajectory)
         while reference := trajectory.get("continued_trajectory_ref"):
             found = self._open(reference)
             if found is None:
                 self.recorder.note_gap(_CUT_SHORT)
                 return
-            part, record, trajectory = found
-            self.recorder.file = part.name
-            self._add_steps(record, trajectory)
+            self._document, trajectory = found
+            self.recorder.file = self._document.log.name
+            self._add_steps(trajectory)
 
-    def _open(self, reference: object) -> tuple[Log, Record, Json] | None:
+    def _open(self, reference: object) -> tuple[_Document, Json] | None:
         """Only files in the trajectory's own folder, or under it, are followed."""
         name = Path(label(reference) or "")
         if self._log.path is None or name.is_absolute() or ".." in name.parts:
@@ -90,19 +105,18 @@ class _Reader:
         self._visited.add(path)
         record = next(part.records(), None) if part else None
         if part and record and isinstance(record.value, dict) and matches(record.value):
-            return part, record, record.value
+            return _Document.of(part, record), record.value
         return None
 
-    def _add_steps(self, record: Record, trajectory: Json) -> None:
-        lines = _step_lines(record)
+    def _add_steps(self, trajectory: Json) -> None:
+        lines, first_line = self._document.step_lines, self._document.origin.line
         embedded = objects(trajectory.get("subagent_trajectories"), "subagent_trajectories")
         self._embedded = {label(first(one, "trajectory_id", "session_id")): one for one in embedded}
-        self._record = record
         for step in objects(trajectory.get("steps"), "steps"):
             said, source = message_text(step.get("message")), word(step.get("source"))
             self._name = f"{self._name} {label(step.get('timestamp'))} {said}" if source == "user" else self._name
             self._name = hashlib.sha256(self._name.encode()).hexdigest()[:32]
-            self.recorder.at(lines.get(id(step), record.origin.line), time_or_none(step.get("timestamp")), self._name)
+            self.recorder.at(lines.get(id(step), first_line), time_or_none(step.get("timestamp")), self._name)
             self._add_step(step, source, said)
 
     def _add_step(self, step: Json, source: str, said: str | None) -> None:
@@ -159,13 +173,13 @@ class _Reader:
                 self._add_subagent(holder or source, reference)
 
     def _add_subagent(self, parent: Step, reference: Json) -> None:
-        found: tuple[Log, Record, Json] | None
+        found: tuple[_Document, Json] | None
         if embedded := self._embedded.pop(label(first(reference, "trajectory_id", "session_id")), None):
-            found = self._log, self._record, embedded
+            found = self._document, embedded
         else:
             found = self._open(reference.get("trajectory_path"))
         if found and self._depth < DEEPEST_SUBAGENT:
-            runs = _Reader(found[0], depth=self._depth + 1, visited=self._visited).runs(*found[1:])
+            runs = _Reader(found[0], depth=self._depth + 1, visited=self._visited).runs(found[1])
             self._work.setdefault(id(parent), []).extend(runs)
         elif parent.is_call:  # one that only wrote a summary did nothing that a claim could rest on
             self.recorder.note_gap(SUBAGENT_LOG)
