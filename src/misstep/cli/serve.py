@@ -4,9 +4,12 @@ import logging
 import threading
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, nullcontext
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
+
+if TYPE_CHECKING:
+    from misstep.infra.installation import Installation
 
 log = logging.getLogger(__name__)
 
@@ -21,12 +24,10 @@ def serve(
     worker: Annotated[bool, typer.Option(help="Also grade. Turn it off if `misstep worker` does that.")] = True,
 ) -> None:
     """Take in runs, grade them, and serve the web app and the API."""
-    from misstep.app.opening import open_installation
     from misstep.app.serving import Server, child_count, tune_interpreter, working
-    from misstep.infra.settings import Settings
 
-    settings = Settings.from_environment()
-    with running_long(), closing(open_installation(settings, children=child_count() if worker else 0)) as installation:
+    with running_long(), _opened(children=child_count() if worker else 0) as installation:
+        settings = installation.settings
         server = Server(installation, host=host, port=port)
         log.info("Misstep is at %s", server.url)
         if settings.public_url:
@@ -39,18 +40,20 @@ def serve(
 
 def worker() -> None:
     """Grade and do the other background work, with no HTTP. Any number may share one PostgreSQL."""
-    from misstep.app.opening import open_installation
     from misstep.app.serving import child_count, tune_interpreter, working
-    from misstep.infra.settings import Settings
 
-    with (
-        running_long(),
-        closing(open_installation(Settings.from_environment(), children=child_count())) as installation,
-    ):
+    with running_long(), _opened(children=child_count()) as installation:
         log.info("The worker is running")
         tune_interpreter()
         with working(installation):
             threading.Event().wait()
+
+
+def _opened(*, children: int) -> "closing[Installation]":
+    from misstep.app.opening import open_installation
+    from misstep.infra.settings import Settings
+
+    return closing(open_installation(Settings.from_environment(), children=children))
 
 
 @contextmanager
