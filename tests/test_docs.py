@@ -1,19 +1,25 @@
+"""The manual's links, and the lists and figures in it that the code decides. Its samples are in test_docs_*.py."""
+
 import re
-from pathlib import Path
 
-from markdown_it import MarkdownIt
+import pytest
+from annotated_types import Le, MaxLen
 
-ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+from misstep.fronts import bodies
+from misstep.infra.outbound.webhooks import ANSWER_BYTES
+from misstep.operations.ingest import MOST_RUNS
+from misstep.runs import packing
+from misstep.runs.privacy import Redaction
+from misstep.wire.shapes import Name, PageRequest
+from tests.support.manual import PAGES, ROOT, SAMPLES, inline_tokens, tokens_of
 
-
-def tokens_of(page):
-    return MarkdownIt("commonmark").enable("table").parse(page.read_text(encoding="utf-8"))
+TESTED_LANGUAGES = {"python", "sh", "json", "toml", "csv", "js", "jinja"}
+UNTESTED_LANGUAGES = {"text", "nginx"}  # output, and another program's settings
+VARIABLE = re.compile(r"MISSTEP_[A-Z_]*[A-Z]")
 
 
 def relative_links(page):
-    inline = (child for token in tokens_of(page) for child in token.children or ())
-    addresses = (token.attrs.get("href") or token.attrs.get("src") for token in inline)
+    addresses = (token.attrs.get("href") or token.attrs.get("src") for token in inline_tokens(page))
     return [address for address in addresses if address and not re.match(r"\w+:", address)]
 
 
@@ -29,7 +35,49 @@ def resolves(page, address):
     return target.exists() and (not anchor or anchor in anchors_of(target))
 
 
+def variables_in(*files):
+    return {name for file in files for name in VARIABLE.findall(file.read_text(encoding="utf-8"))}
+
+
+def bound(field, kind):
+    return next(one for one in field.metadata if isinstance(one, kind))
+
+
 def test_every_relative_link_leads_to_a_file_and_its_heading():
     links = [(page, address) for page in PAGES for address in relative_links(page)]
     assert len(links) > len(PAGES)
     assert [f"{page.name}: {address}" for page, address in links if not resolves(page, address)] == []
+
+
+def test_the_readme_leads_to_every_page():
+    linked = {ROOT / address.partition("#")[0] for address in relative_links(PAGES[0])}
+    assert set(PAGES[1:]) - linked == set()
+
+
+def test_no_sample_is_in_a_language_that_the_tests_would_pass_over():
+    assert [str(one) for one in SAMPLES if one.language not in TESTED_LANGUAGES | UNTESTED_LANGUAGES] == []
+
+
+def test_the_table_of_settings_has_each_variable_that_the_code_or_the_manual_names():
+    rows = re.findall(r"^\| `(MISSTEP_\w+)`", (ROOT / "docs/settings.md").read_text(encoding="utf-8"), re.MULTILINE)
+    assert sorted(rows) == sorted(variables_in(*(ROOT / "src").rglob("*.py")))
+    assert variables_in(*PAGES) == set(rows)
+
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        f"after inflating | {bodies.LARGEST_BODY // bodies.MEGABYTE} MB |",
+        f"at once | {bodies.MOST_BODIES}, or {bodies.MOST_BYTES // bodies.MEGABYTE} MB together",
+        f"one request | {MOST_RUNS:,} |",
+        f"list | {bound(PageRequest.model_fields['limit'], Le).le:,}; {PageRequest().limit} by default",
+        f"suite | {Name.__metadata__[0].max_length} characters",
+        f"filtered by | The first {packing.MOST_ATTRIBUTES};",
+        f"index | The first {packing.LONGEST_KEY} characters",
+        f"knows | {packing.MOST_WORDS:,};",
+        f"redact | {bound(Redaction.model_fields['patterns'], MaxLen).max_length} |",
+        f"is read | The first {ANSWER_BYTES // 1024} kB",
+    ],
+)
+def test_the_stated_limits_are_those_of_the_code(row):
+    assert row in (ROOT / "docs/limits-and-security.md").read_text(encoding="utf-8")
