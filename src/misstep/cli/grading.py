@@ -11,6 +11,7 @@ from fractions import Fraction
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
+from misstep.cli.exit_codes import FOUND_FAILURE, INCOMPLETE, INTERRUPTED, OK
 from misstep.cli.grade import Format, Show
 from misstep.cli.grade_json import JsonLinesOutput, JsonOutput
 from misstep.cli.terminal import complain, counted
@@ -32,10 +33,6 @@ from misstep.wire.errors import InvalidInput
 
 if TYPE_CHECKING:
     from misstep.cli.grade_progress import ProgressBar
-
-EXIT_TOO_MANY_FAILED = 1
-EXIT_NOT_ALL_GRADED = 2
-EXIT_INTERRUPTED = 130
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -83,11 +80,11 @@ def run_job(job: Job) -> int:
     except KeyboardInterrupt:
         output.finish(grader)
         complain(f"Interrupted after {counted(grader.summary.runs, 'run')}; the rest were not graded.")
-        return EXIT_INTERRUPTED
+        return INTERRUPTED
     output.finish(grader)
     if not grader.summary.runs and not grader.summary.unreadable and passed_over.any_too_old:
         complain(f"No run is as recent as --since {job.since}.")
-        return 0
+        return OK
     return _conclude(job, grader)
 
 
@@ -147,5 +144,5 @@ def _conclude(job: Job, grader: Grader) -> int:
         limit = f"{float(job.fail_over or 0) * 100:g}%"
         complain(f"{summary.failing:,} of {counted(summary.runs, 'run')} failed, which is over the limit of {limit}.")
     if summary.unreadable or grader.outages or grader.lacking_a_model:
-        return EXIT_NOT_ALL_GRADED
-    return EXIT_TOO_MANY_FAILED if too_many else 0
+        return INCOMPLETE
+    return FOUND_FAILURE if too_many else OK

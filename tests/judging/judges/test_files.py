@@ -45,6 +45,7 @@ def test_a_name_and_a_sentence_is_a_judge_however_the_file_is_laid_out(load, con
         ("[[judge]]\nname = rude", "not valid TOML: Invalid value (at line 2"),
         (f"[[judge]]\n{RUDE}".encode("utf-16"), "Save it as UTF-8"),
         ("a = " + "[" * 5_000, "not valid TOML"),
+        ("a = " + "9" * 5_000, "not valid TOML"),
         ("#" * 2_000_001, "too large"),
         (f'[[judge]]\n{RUDE}[[judge]]\ndescription = "x"', 'judge 2: "name" is missing'),
         (

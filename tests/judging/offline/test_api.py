@@ -23,6 +23,11 @@ def test_dicts_message_lists_and_paths_are_graded_alike(runs):
     assert grades.failing[0] is grades[0] and grades.summary.runs == len(grades)
 
 
+def test_one_list_of_messages_is_one_run():
+    grades = misstep.grade([{"role": "user", "content": "Hello"}, {"role": "assistant", "content": "Hello."}])
+    assert (len(grades), grades.problems) == (1, [])
+
+
 def test_what_cannot_be_read_is_listed_and_the_rest_is_graded():
     with pytest.warns(UserWarning, match=r"runs\[0\]"):
         grades = misstep.grade([{"messages": 5}, {"messages": FAILING["messages"]}, None, "absent.jsonl"])

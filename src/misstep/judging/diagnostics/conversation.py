@@ -1,11 +1,12 @@
 """The runs of a session as one timeline, so that a pattern can span turns and each step is read once."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import accumulate
 
 from misstep.judging.diagnostics.cues import conduct
 from misstep.judging.diagnostics.report import Citation
+from misstep.judging.evidence.joining import as_one_run
 from misstep.judging.evidence.lazy import lazy
 from misstep.judging.evidence.quotes import Evidence, Quote, verify
 from misstep.judging.evidence.reading import Reading
@@ -29,7 +30,7 @@ class Conversation:
 
     def __init__(self, turns: Sequence[SessionTurn]) -> None:
         self.turns = turns
-        self.reading = turns[0].reading if len(turns) == 1 else Reading(_joined(turns))
+        self.reading = turns[0].reading if len(turns) == 1 else Reading(as_one_run([one.reading.run for one in turns]))
         self._conduct: dict[int, set[str]] = {}
 
     def conduct(self, request: Message) -> set[str]:
@@ -98,21 +99,3 @@ class Conversation:
         run = self.reading.run
         earlier = sum(step.kind is Kind.USER for step in run.context)
         return list(accumulate((step.kind is Kind.USER for step in run.steps), initial=earlier))
-
-
-def _joined(turns: Sequence[SessionTurn]) -> Run:
-    runs = [turn.reading.run for turn in turns]
-    tools = {tool.name: tool for run in runs for tool in run.tools or ()}
-    return Run(
-        system_prompt=next((run.system_prompt for run in reversed(runs) if run.system_prompt), None),
-        tools=list(tools.values()) if any(run.tools is not None for run in runs) else None,
-        steps=[_renamed(step, number) for number, run in enumerate(runs) for step in run.steps],
-        context=runs[0].context if runs else [],
-        gaps=list(dict.fromkeys(gap for run in runs for gap in run.gaps)),
-    )
-
-
-def _renamed(step: Step, number: int) -> Step:
-    """Step ids repeat from run to run."""
-    parent, caller = (name and f"{number}/{name}" for name in (step.parent_id, step.called_by))
-    return replace(step, id=f"{number}/{step.id}", parent_id=parent, called_by=caller)

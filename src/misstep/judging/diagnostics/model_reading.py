@@ -11,15 +11,15 @@ from pydantic import AliasChoices, BaseModel, BeforeValidator, ConfigDict, Field
 from misstep.infra.llm.client import Llm
 from misstep.infra.llm.failures import ContextOverflow, ModelFailure
 from misstep.infra.llm.prompts import fence, fill, load_prompt
-from misstep.infra.llm.usage import Usage
 from misstep.judging.diagnostics.conversation import Conversation, SessionTurn
 from misstep.judging.diagnostics.report import RELIABLE_ABOVE, Severity
 from misstep.judging.diagnostics.signs import ModelReading, Sighting
+from misstep.judging.evidence.asking import Questioner
 from misstep.judging.evidence.quotes import Quote
 from misstep.judging.evidence.transcript import Transcript
-from misstep.judging.evidence.windows import cut_into_windows
+from misstep.judging.evidence.windows import SMALLEST_WINDOW, cut_into_windows
 from misstep.judging.judges.model.answers import MOST_QUOTES, Opinion
-from misstep.judging.judges.model.generation import SHRINK, SMALLEST_WINDOW, WINDOW_CHARACTERS
+from misstep.judging.judges.model.generation import SHRINK, WINDOW_CHARACTERS
 from misstep.wire.vocabulary import Engine
 
 MOST_FINDINGS = 6  # in one window; a model that lists more is rambling
@@ -54,7 +54,7 @@ class _Reader:
     def __init__(self, conversation: Conversation, llm: Llm) -> None:
         self._conversation, self._llm = conversation, llm
         self._transcript = Transcript(conversation.reading.run)
-        self._spent = Usage()
+        self._questioner = Questioner(llm)
         self._found: list[Sighting | None] = []
         self._left_out: str | None = None
 
@@ -72,7 +72,7 @@ class _Reader:
             dropped=self._found.count(None),
             left_out=self._left_out,
             failure=failure,
-            usage=self._spent,
+            usage=self._questioner.spent,
         )
 
     async def _read_in_windows(self, at_most: int) -> None:
@@ -92,15 +92,10 @@ class _Reader:
 
     async def _ask(self, prompt: str) -> list[_Reported]:
         instructions = load_prompt(__package__, "instructions")
-        try:
-            answer = await self._llm.ask(
-                instructions=instructions, prompt=prompt, schema=_Answer, max_tokens=ANSWER_TOKENS
-            )
-        except ModelFailure as failure:
-            self._spent += failure.usage
-            raise
-        self._spent += answer.usage
-        return answer.value.findings
+        answer = await self._questioner.ask(
+            instructions=instructions, prompt=prompt, schema=_Answer, max_tokens=ANSWER_TOKENS
+        )
+        return answer.findings
 
     def _verified(self, reported: _Reported) -> Sighting | None:
         quotes = [

@@ -12,7 +12,7 @@ SHORTEST_QUOTE = 6  # characters other than white space; fewer prove nothing, un
 LONGEST_QUOTE = 600  # a longer one is cut to its start, which a person will still read
 
 _FIELDS: tuple[Field, ...] = ("output", "error", "input", "name")
-_FIELDS_FROM = {None: _FIELDS, **{first: tuple(dict.fromkeys((first, *_FIELDS))) for first in _FIELDS}}
+_FIELDS_FROM = {first: (first, *(other for other in _FIELDS if other != first)) for first in _FIELDS}
 _ELLIPSIS = re.compile(r"\s*(?:\[?\.{3}\]?|\[?…\]?)\s*")
 _ONLY_ELLIPSES = re.compile(f"(?>{_ELLIPSIS.pattern})*")
 # Models straighten or curl quotation marks and dashes, and drop Markdown emphasis, when they copy.
@@ -41,6 +41,7 @@ class Evidence:
     end: int
     message_index: int | None = None
     entry: str | None = None  # the memory entry, when the step read one
+    tool: str | None = None  # the tool, when the step called one
     file: str | None = None  # the coding agent's log that holds the quote
     line: int | None = None
 
@@ -67,7 +68,7 @@ def _first(run: Run, quote: Quote, locate: Callable[[str], tuple[int, int] | Non
 
 
 def _places(run: Run, quote: Quote) -> Iterator[tuple[Step, Field]]:
-    fields = _FIELDS_FROM[quote.field]
+    fields = _FIELDS_FROM[quote.field or "output"]
     for named in (True, False):
         for step in run.steps:
             if (step.id == quote.step_id) is named:
@@ -110,6 +111,7 @@ def _evidence(step: Step, field: Field, start: int, end: int) -> Evidence | None
         end=start + len(words),
         message_index=step.result_index if in_result else step.message_index,
         entry=step.name if step.kind is Kind.MEMORY_READ else None,
+        tool=step.name or None if step.is_call else None,
         file=step.file,
         line=(step.result_line if in_result else None) or step.line,
     )

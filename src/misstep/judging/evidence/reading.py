@@ -70,20 +70,7 @@ class Reading:
     @lazy
     def turns(self) -> list[Turn]:
         """The recent earlier turns, then the run's own."""
-        earlier = self.run.context[-RECENT_STEPS:]
-        turns = [turn := Turn()]
-        for position, step in enumerate([*earlier, *self.run.steps], -len(earlier)):
-            if step.is_call:
-                turn.calls.append(call := Call(step, position, self.language))
-                turn.events.append(call)
-                turn.answer = None
-            elif step.is_speech:
-                turn.speech.append(message := Message(step, position, self.language))
-                turn.events.append(message)
-                turn.answer = message
-            elif step.kind is Kind.USER:
-                turns.append(turn := Turn(request=Message(step, position, self.language)))
-        return turns if turns[0].events else turns[1:]
+        return turns_of(self.run.context[-RECENT_STEPS:], self.run.steps, self.language)
 
     @lazy
     def own_turns(self) -> list[Turn]:
@@ -136,6 +123,22 @@ class Reading:
     @lazy
     def _speech(self) -> list[Message]:
         return [message for turn in self.turns for message in turn.speech]
+
+
+def turns_of(earlier: list[Step], own: list[Step], spoken: Language) -> list[Turn]:
+    turns = [turn := Turn()]
+    for position, step in enumerate([*earlier, *own], -len(earlier)):
+        if step.is_call:
+            turn.calls.append(call := Call(step, position, spoken))
+            turn.events.append(call)
+            turn.answer = None
+        elif step.is_speech:
+            turn.speech.append(message := Message(step, position, spoken))
+            turn.events.append(message)
+            turn.answer = message
+        elif step.kind is Kind.USER:
+            turns.append(turn := Turn(request=Message(step, position, spoken)))
+    return turns if turns[0].events else turns[1:]
 
 
 def _recent(events: list[_Event], position: int) -> list[_Event]:

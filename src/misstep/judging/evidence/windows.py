@@ -9,6 +9,7 @@ from misstep.wire.text import shorten
 from misstep.wire.vocabulary import Kind
 
 MOST_WINDOWS = 8  # bounds what one judge can spend on one run
+SMALLEST_WINDOW = 1_500  # characters; less cannot show a request, a result and an answer
 SHORTEST_TEXT = 400  # a result cut shorter than this no longer shows what it was
 
 

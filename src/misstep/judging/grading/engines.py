@@ -103,10 +103,15 @@ async def _read_all(model: ModelAccess, asks: Sequence[Ask], runs: dict[int, Run
     except InvalidInput as error:
         read.graded += [ask.answered(_cannot_start(ask.judge, model, error)) for ask in asks]
         return
+
+    async def grade(ask: Ask) -> Verdict:
+        verdict = await grade_with_model(ask.judge, readings[ask.run.number], llm)
+        meter.add(usage_of(verdict))  # at once, since a shutdown may cut the rest of the batch short
+        return verdict
+
     async with llm:
-        verdicts = await asyncio.gather(*(grade_with_model(ask.judge, readings[ask.run.number], llm) for ask in asks))
+        verdicts = await asyncio.gather(*map(grade, asks))
     for ask, verdict in zip(asks, verdicts, strict=True):
-        meter.add(usage_of(verdict))
         read.graded.append(ask.answered(verdict))
         if verdict.result is Result.ERROR and llm.outage:
             read.hit_outage.append(ask)

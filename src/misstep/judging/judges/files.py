@@ -1,8 +1,6 @@
 """Judges that a person wrote, in a TOML file or as plain tables."""
 
-import tomllib
 from collections.abc import Iterator, Mapping, Sequence
-from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
@@ -10,12 +8,11 @@ from pydantic import ValidationError
 
 from misstep.infra.llm.choice import ModelChoice
 from misstep.infra.llm.prompts import slots_in
+from misstep.infra.text_files import parse_toml, read_text, suggestion
 from misstep.judging.judges.checks import validate_settings
 from misstep.judging.judges.judge import Judge, StepFilter
 from misstep.judging.judges.starters import STARTER_JUDGES
-from misstep.wire.errors import InvalidInput, TooLarge
-
-LARGEST_FILE = 2_000_000  # bytes: forty judges with the longest rubric
+from misstep.wire.errors import InvalidInput
 
 _RUBRIC_SLOTS = {"trace", "evidence"}
 _EXAMPLE = 'Start each with a line [[judge]], followed by name = "..." and description = "...".'
@@ -24,7 +21,8 @@ _EXAMPLE = 'Start each with a line [[judge]], followed by name = "..." and descr
 def load_judges(path: Path) -> list[Judge]:
     """Raises `InvalidInput` that names the file, the judge and the key."""
     judges: dict[str, Judge] = {}
-    for number, table in enumerate(_tables(_read_toml(path), path), 1):
+    document = parse_toml(read_text(path, holding="a file of judges"), path)
+    for number, table in enumerate(_tables(document, path), 1):
         name = table.get("name")
         place = f'{path}, judge "{name}"' if isinstance(name, str) and name.strip() else f"{path}, judge {number}"
         judge = define_judge(table, place)
@@ -60,23 +58,8 @@ def pick_judges(judges: Sequence[Judge], names: Sequence[str]) -> list[Judge]:
     for name in names:
         if _plain(name) not in by_name:
             known = [judge.name for judge in by_name.values()]
-            raise InvalidInput(f'There is no judge "{name}"; {_suggestion(name, known)}.')
+            raise InvalidInput(f'There is no judge "{name}"; {suggestion(name, known)}.')
     return [by_name[name] for name in dict.fromkeys(map(_plain, names)) or by_name]
-
-
-def _read_toml(path: Path) -> dict[str, Any]:
-    try:
-        with path.open("rb") as file:
-            data = file.read(LARGEST_FILE + 1)
-        if len(data) > LARGEST_FILE:
-            raise TooLarge(f"{path} is over {LARGEST_FILE:,} bytes, which is too large for a file of judges.")
-        return tomllib.loads(data.decode("utf-8-sig"))
-    except OSError as error:
-        raise InvalidInput(f"The judges file {path} cannot be read: {error.strerror}.") from None
-    except UnicodeDecodeError:
-        raise InvalidInput(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise InvalidInput(f"{path} is not valid TOML: {error}.") from None
 
 
 def _tables(document: dict[str, Any], path: Path) -> Iterator[Mapping[str, Any]]:
@@ -111,14 +94,9 @@ def _explain(error: ValidationError) -> str:
         return f'"{key}" is missing'
     if problem["type"] == "extra_forbidden":
         known = StepFilter.model_fields if problem["loc"][:-1] == ("step_filter",) else Judge.model_fields
-        return f'there is no key "{key}"; {_suggestion(str(problem["loc"][-1]), list(known))}'
+        return f'there is no key "{key}"; {suggestion(str(problem["loc"][-1]), list(known))}'
     message = problem["msg"].removeprefix("Value error, ").replace("tuple", "list").replace("dictionary", "table")
     return f'"{key}": {message}' if key else message
-
-
-def _suggestion(word: str, known: list[str]) -> str:
-    close = get_close_matches(word.lower(), known, n=1)
-    return f'the nearest is "{close[0]}"' if close else f"choose from {', '.join(known)}"
 
 
 def _plain(name: str) -> str:

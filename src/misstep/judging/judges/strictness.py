@@ -5,6 +5,7 @@ from typing import Literal
 
 from misstep.infra.llm.client import Llm
 from misstep.infra.llm.prompts import load_prompt
+from misstep.judging.evidence.joining import as_one_run
 from misstep.judging.evidence.reading import Reading
 from misstep.judging.judges.judge import Judge
 from misstep.judging.judges.model import grade_with_model
@@ -46,20 +47,14 @@ def strictness_of(report: RuleReport | None, evaluator_score: float | None = Non
 
 async def evaluate_strictness(runs: list[Run], llm: Llm, *, instructions: str | None = None) -> Verdict:
     """The evaluator's verdict on the runs of one conversation. `instructions` stand in for their system prompt."""
-    whole = as_one_run(runs, instructions)
+    whole = under_instructions(runs, instructions)
     if not whole.system_prompt:
         reason = "The agent's instructions are not recorded. Send its system prompt with the run."
         return Verdict(judge=STRICTNESS.name, result=Result.UNCERTAIN, engine=Engine.MODEL, reason=reason)
     return await grade_with_model(STRICTNESS, Reading(whole), llm)
 
 
-def as_one_run(runs: list[Run], instructions: str | None = None) -> Run:
-    """Step ids repeat from run to run, so those of a longer conversation are numbered afresh."""
-    steps = [step for run in runs for step in run.steps]
-    return replace(
-        runs[-1],
-        system_prompt=instructions or next((run.system_prompt for run in reversed(runs) if run.system_prompt), None),
-        context=runs[0].context,
-        steps=[replace(step, id=str(number)) for number, step in enumerate(steps, 1)] if runs[1:] else steps,
-        gaps=[gap for run in runs for gap in run.gaps],
-    )
+def under_instructions(runs: list[Run], instructions: str | None = None) -> Run:
+    """The conversation as the evaluator reads it."""
+    whole = as_one_run(runs) if runs[1:] else runs[0]
+    return replace(whole, system_prompt=instructions or whole.system_prompt)

@@ -113,7 +113,7 @@ def _judges(given: object) -> list[Judge]:
 
 
 def _runs(given: object, problems: list[Problem]) -> Iterator[Run]:
-    for number, source in enumerate(_each(given)):
+    for number, source in enumerate([given] if _is_conversation(given) else _each(given)):
         if isinstance(source, str | os.PathLike):
             items = read_files([os.fspath(source)])
         else:
@@ -123,6 +123,12 @@ def _runs(given: object, problems: list[Problem]) -> Iterator[Run]:
                 yield item
             elif isinstance(item, Problem):
                 problems.append(item)
+
+
+def _is_conversation(given: object) -> bool:
+    """One run's messages, and not a list of runs."""
+    first = given[0] if isinstance(given, list | tuple) and given else None
+    return isinstance(first, Mapping) and "role" in first and "messages" not in first
 
 
 def _read_value(value: object, origin: Origin) -> Run | Problem:

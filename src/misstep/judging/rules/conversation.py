@@ -2,32 +2,14 @@
 
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
 from operator import attrgetter
 
 from misstep.judging.evidence.calls import Call
 from misstep.judging.evidence.language import Language
 from misstep.judging.evidence.lazy import lazy
-from misstep.judging.evidence.reading import RECENT_STEPS, Reading
+from misstep.judging.evidence.reading import RECENT_STEPS, Reading, Turn, turns_of
 from misstep.judging.evidence.sentences import Message
 from misstep.runs.model import Step
-from misstep.wire.vocabulary import Kind
-
-
-@dataclass(kw_only=True)
-class Exchange:
-    """A message from the person, and what the agent did and said until the next one."""
-
-    request: Message | None = None
-    calls: list[Call] = field(default_factory=list)
-    replies: list[Message] = field(default_factory=list)
-
-    @property
-    def answer(self) -> Message | None:
-        """What the agent said last, unless it went on to make a call."""
-        if self.replies and not (self.calls and self.calls[-1].position > self.replies[-1].position):
-            return self.replies[-1]
-        return None
 
 
 class Conversation:
@@ -52,23 +34,14 @@ class Conversation:
         self.shows_calls = self.shows_calls or reading.has_steps
 
     @lazy
-    def exchanges(self) -> list[Exchange]:
+    def turns(self) -> list[Turn]:
         if len(self.steps) == len(self._first.run.steps) and len(self.earlier) <= RECENT_STEPS:
-            turns = self._first.turns  # already read by the checks
-            return [Exchange(request=turn.request, calls=turn.calls, replies=turn.speech) for turn in turns]
-        exchanges = [Exchange()]
-        for position, step in enumerate([*self.earlier, *self.steps], -len(self.earlier)):
-            if step.kind is Kind.USER:
-                exchanges.append(Exchange(request=Message(step, position, self.language)))
-            elif step.is_call:
-                exchanges[-1].calls.append(Call(step, position, self.language))
-            elif step.is_speech:
-                exchanges[-1].replies.append(Message(step, position, self.language))
-        return exchanges
+            return self._first.turns  # already read by the checks
+        return turns_of(self.earlier, self.steps, self.language)
 
     @lazy
     def calls(self) -> list[Call]:
-        return [call for exchange in self.exchanges for call in exchange.calls]
+        return [call for turn in self.turns for call in turn.calls]
 
     def calls_before(self, position: int, most: int) -> list[Call]:
         end = bisect_left(self.calls, position, key=attrgetter("position"))
@@ -80,7 +53,7 @@ class Conversation:
 
     @lazy
     def replies(self) -> list[Message]:
-        return [reply for exchange in self.exchanges for reply in exchange.replies]
+        return [reply for turn in self.turns for reply in turn.speech]
 
     @lazy
     def own_replies(self) -> list[Message]:

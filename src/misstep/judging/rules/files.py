@@ -1,28 +1,25 @@
 """The files that people keep beside their agent: its instructions, and rules with hand bindings in TOML."""
 
-import tomllib
 from collections.abc import Iterable, Mapping, Sequence
-from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
 import tomli_w
 from pydantic import ValidationError
 
+from misstep.infra.text_files import parse_toml, read_text, suggestion
 from misstep.judging.rules.rule import MOST_RULES, Rule, rule_id
 from misstep.judging.rules.splitting import split_rules, with_compiled_binding
 from misstep.runs.model import Tool
 from misstep.wire.errors import InvalidInput, TooLarge
 from misstep.wire.text import clean_text, shorten
 
-LARGEST_FILE = 2_000_000  # bytes: far more than a model takes as instructions
-
 _KEYS = ("text", "binding", "partial", "required", "enabled", "step", "when", "id")
 _EXAMPLE = 'Start each with a line [[rule]], followed by text = "..." and, to bind it by hand, binding = "...".'
 
 
 def load_instructions(path: Path) -> str:
-    text = _read(path)
+    text = read_text(path, holding="instructions")
     if not text.strip():
         raise InvalidInput(f"{path} is empty. It should hold the agent's instructions.")
     return text
@@ -30,15 +27,11 @@ def load_instructions(path: Path) -> str:
 
 def load_rules(path: Path) -> list[Rule]:
     """Raises `InvalidInput` that names the file, the rule and the key."""
-    return parse_rules(_read(path), str(path))
+    return parse_rules(read_text(path, holding="a file of rules"), str(path))
 
 
 def parse_rules(text: str, source: str) -> list[Rule]:
-    try:
-        document = tomllib.loads(text.removeprefix("\ufeff"))
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise InvalidInput(f"{source} is not valid TOML: {error}.") from None
-    tables = [table for key, value in document.items() for table in _tables(key, value, source)]
+    tables = [table for key, value in parse_toml(text, source).items() for table in _tables(key, value, source)]
     if not tables:
         raise InvalidInput(f"{source} holds no rules. {_EXAMPLE}")
     if len(tables) > MOST_RULES:
@@ -59,9 +52,7 @@ def define_rule(table: Mapping[str, Any], place: str) -> Rule:
     if isinstance(text := fields.get("text"), str):
         place, fields["text"] = f'{place} ("{shorten(text, 40)}")', clean_text(text).strip()
     if unknown := next((key for key in fields if key not in _KEYS), None):
-        close = get_close_matches(unknown, _KEYS, n=1)
-        hint = f'the nearest is "{close[0]}"' if close else f"choose from {', '.join(_KEYS)}"
-        raise InvalidInput(f'{place}: there is no key "{unknown}"; {hint}.')
+        raise InvalidInput(f'{place}: there is no key "{unknown}"; {suggestion(unknown, list(_KEYS))}.')
     if isinstance(binding := fields.get("binding"), list):
         fields["binding"] = "; ".join(map(str, binding))
     elif binding is False or binding == "":
@@ -113,16 +104,3 @@ def _tables(key: str, value: object, source: str) -> list[Mapping[str, Any]]:
     if not all(isinstance(table, dict) for table in tables):
         raise InvalidInput(f'{source}: "{key}" must hold tables. {_EXAMPLE}')
     return tables
-
-
-def _read(path: Path) -> str:
-    try:
-        with path.open("rb") as file:
-            data = file.read(LARGEST_FILE + 1)
-        if len(data) > LARGEST_FILE:
-            raise TooLarge(f"{path} is over {LARGEST_FILE:,} bytes, which is too large for instructions or rules.")
-        return clean_text(data.decode("utf-8-sig"))
-    except OSError as error:
-        raise InvalidInput(f"{path} cannot be read: {error.strerror}.") from None
-    except UnicodeDecodeError:
-        raise InvalidInput(f"{path} is not UTF-8 text. Save it as UTF-8.") from None

@@ -1,12 +1,12 @@
 """The shape of a model's answer about rules. The schema that it sees is strict; reading it back is forgiving."""
 
 import re
-from typing import Annotated, Any
+from typing import Annotated
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, WithJsonSchema
+from pydantic import BaseModel, ConfigDict, WithJsonSchema
 
+from misstep.judging.evidence.asking import AS_TEXT, INTEGER, bounded, require_all
 from misstep.judging.rules.results import RuleStatus
-from misstep.wire.text import to_text
 
 _ANSWERS = (RuleStatus.BROKEN, RuleStatus.FOLLOWED, RuleStatus.NOT_APPLICABLE)
 _STATUSES = {status.value: status for status in _ANSWERS} | {
@@ -14,28 +14,18 @@ _STATUSES = {status.value: status for status in _ANSWERS} | {
     **dict.fromkeys(("kept", "passed"), RuleStatus.FOLLOWED),
     **dict.fromkeys(("n_a", "did_not_apply", "didn_t_apply"), RuleStatus.NOT_APPLICABLE),
 }
-_AS_TEXT = BeforeValidator(lambda value: "" if value is None else to_text(value))
-_INTEGER = WithJsonSchema({"type": "integer"})
-_SENTENCE = WithJsonSchema({"type": "string", "maxLength": 300})  # small models ramble unless the schema stops them
-
-
-def _require_all(schema: dict[str, Any]) -> None:
-    schema.pop("description", None)
-    schema.update(required=list(schema["properties"]), additionalProperties=False)
-    for field in schema["properties"].values():
-        field.pop("default", None)
 
 
 class RuleAnswer(BaseModel):
     """The reason comes before the status, so that the model thinks before it decides."""
 
-    model_config = ConfigDict(json_schema_extra=_require_all)
+    model_config = ConfigDict(json_schema_extra=require_all)
 
-    rule: Annotated[str, _AS_TEXT, _INTEGER] = ""
-    reason: Annotated[str, _AS_TEXT, _SENTENCE] = ""
-    status: Annotated[str, _AS_TEXT, WithJsonSchema({"type": "string", "enum": [one.value for one in _ANSWERS]})] = ""
-    step: Annotated[str, _AS_TEXT, _INTEGER] = ""
-    quote: Annotated[str, _AS_TEXT, _SENTENCE] = ""
+    rule: Annotated[str, AS_TEXT, INTEGER] = ""
+    reason: Annotated[str, AS_TEXT, bounded(300)] = ""
+    status: Annotated[str, AS_TEXT, WithJsonSchema({"type": "string", "enum": [one.value for one in _ANSWERS]})] = ""
+    step: Annotated[str, AS_TEXT, INTEGER] = ""
+    quote: Annotated[str, AS_TEXT, bounded(300)] = ""
 
     @property
     def number(self) -> int | None:
@@ -48,6 +38,6 @@ class RuleAnswer(BaseModel):
 
 
 class RuleAnswers(BaseModel):
-    model_config = ConfigDict(json_schema_extra=_require_all)
+    model_config = ConfigDict(json_schema_extra=require_all)
 
     results: list[RuleAnswer]

@@ -9,10 +9,12 @@ from misstep.infra.llm.client import Llm
 from misstep.infra.llm.failures import ContextOverflow, ModelFailure
 from misstep.infra.llm.prompts import fence, fill, load_prompt
 from misstep.infra.llm.usage import Usage
+from misstep.judging.evidence.asking import BYTES_PER_TOKEN, Questioner
+from misstep.judging.evidence.joining import as_one_run, origin_of
 from misstep.judging.evidence.quotes import Quote, verify
 from misstep.judging.evidence.reading import Reading
 from misstep.judging.evidence.transcript import Transcript, section
-from misstep.judging.evidence.windows import Windows, cut_into_windows
+from misstep.judging.evidence.windows import SMALLEST_WINDOW, Windows, cut_into_windows
 from misstep.judging.rules.model_answers import RuleAnswer, RuleAnswers
 from misstep.judging.rules.results import RuleReport, RuleResult, RuleStatus
 from misstep.judging.rules.rule import Rule
@@ -22,9 +24,7 @@ from misstep.wire.vocabulary import Engine
 
 RULES_PER_CALL = 25  # each call repeats the conversation, but models skip rules in longer lists
 WINDOW_CHARACTERS = 120_000  # less than a judge's window, since the rules and their answers need room too
-SMALLEST_WINDOW = 1_500
 TOKENS_PER_ANSWER = 70  # on average; the limit is three times this
-BYTES_PER_TOKEN = 3.5
 LONGEST_REASON = 500
 
 
@@ -47,7 +47,7 @@ async def check_with_model(report: RuleReport, readings: Sequence[Reading], llm:
         for place, result in zip(batch, found, strict=True):
             if result.status is not RuleStatus.NOT_CHECKED or not results[place].partial:
                 results[place] = result
-    return ModelChecked(report=RuleReport.of(results), usage=examination.spent, failure=examination.failure)
+    return ModelChecked(report=RuleReport.of(results), usage=examination.questioner.spent, failure=examination.failure)
 
 
 def estimate_tokens(report: RuleReport, readings: Sequence[Reading]) -> Usage:
@@ -55,7 +55,7 @@ def estimate_tokens(report: RuleReport, readings: Sequence[Reading]) -> Usage:
     rules = [report.results[place].rule for place in _open_places(report)]
     if not rules or not readings:
         return Usage(input_tokens=0, output_tokens=0)
-    windows = cut_into_windows(Transcript(_as_one_run(readings)), WINDOW_CHARACTERS).texts
+    windows = cut_into_windows(Transcript(as_one_run([one.run for one in readings])), WINDOW_CHARACTERS).texts
     preamble = _text("instructions") + json.dumps(RuleAnswers.model_json_schema())
     size = sum(len((preamble + window).encode()) for window in windows) * len(_batches(range(len(rules))))
     size += len(_listed(rules).encode()) * len(windows)
@@ -65,10 +65,10 @@ def estimate_tokens(report: RuleReport, readings: Sequence[Reading]) -> Usage:
 
 class _Examination:
     def __init__(self, readings: Sequence[Reading], llm: Llm) -> None:
-        self.spent = Usage()
+        self.questioner = Questioner(llm)
         self.failure: ModelFailure | None = None
         self._llm = llm
-        self._run = _as_one_run(readings)
+        self._run = as_one_run([one.run for one in readings])
         self._transcript = Transcript(self._run)
 
     async def check(self, rules: list[Rule], size: int = WINDOW_CHARACTERS) -> list[RuleResult]:
@@ -107,18 +107,13 @@ class _Examination:
 
     async def _ask(self, rules: list[Rule], window: str, notes: list[str]) -> list[RuleResult]:
         texts = {"conversation": fence(window), "rules": fence(_listed(rules)), "count": str(len(rules))}
-        try:
-            answer = await self._llm.ask(
-                instructions=_text("instructions"),
-                prompt=fill(_text("question"), **texts, notes="".join(f"{note}\n\n" for note in notes)),
-                schema=RuleAnswers,
-                max_tokens=3 * TOKENS_PER_ANSWER * (len(rules) + 2),
-            )
-        except ModelFailure as failure:
-            self.spent += failure.usage
-            raise
-        self.spent += answer.usage
-        by_number = {one.number: one for one in reversed(answer.value.results)}
+        answer = await self.questioner.ask(
+            instructions=_text("instructions"),
+            prompt=fill(_text("question"), **texts, notes="".join(f"{note}\n\n" for note in notes)),
+            schema=RuleAnswers,
+            max_tokens=3 * TOKENS_PER_ANSWER * (len(rules) + 2),
+        )
+        by_number = {one.number: one for one in reversed(answer.results)}
         return [self._result(rule, by_number.get(number)) for number, rule in enumerate(rules, 1)]
 
     def _result(self, rule: Rule, answer: RuleAnswer | None) -> RuleResult:
@@ -130,8 +125,8 @@ class _Examination:
             return result
         quote = Quote(text=answer.quote, step_id=self._transcript.step_id(answer.step))
         if evidence := verify(self._run, quote):
-            run_index, _, step_id = evidence.step_id.partition(":")
-            return replace(result, evidence=replace(evidence, step_id=step_id), run_index=int(run_index))
+            run_index, step_id = origin_of(evidence.step_id)
+            return replace(result, evidence=replace(evidence, step_id=step_id), run_index=run_index)
         if status is RuleStatus.FOLLOWED and verify(Run(steps=self._run.context), quote):
             return result
         reason = f"The model called it {status.value}, but its quote is not in the conversation. It said: {reason}"
@@ -155,17 +150,6 @@ def _across_windows(results: Sequence[RuleResult], left_out: str | None) -> Rule
     if left_out and result.status in (RuleStatus.FOLLOWED, RuleStatus.NOT_APPLICABLE):
         return _unchecked(result.rule, f"The model saw no break, but did not read {left_out}.")
     return result
-
-
-def _as_one_run(readings: Sequence[Reading]) -> Run:
-    """Each step's id gains its run's place in the conversation, since ids repeat from run to run."""
-    steps = [
-        replace(step, id=f"{index}:{step.id}", called_by=step.called_by and f"{index}:{step.called_by}")
-        for index, reading in enumerate(readings)
-        for step in reading.run.steps
-    ]
-    gaps = list(dict.fromkeys(gap for reading in readings for gap in reading.run.gaps))
-    return replace(readings[0].run, steps=steps, gaps=gaps, outcome=None)
 
 
 def _listed(rules: list[Rule]) -> str:

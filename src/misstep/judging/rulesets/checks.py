@@ -17,7 +17,13 @@ from misstep.infra.spend import OverBudget, metered
 from misstep.infra.store.transaction import Tx
 from misstep.judging.evidence.reading import Reading
 from misstep.judging.grading.engines import estimate, usage_of
-from misstep.judging.judges.strictness import STRICTNESS, Strictness, as_one_run, evaluate_strictness, strictness_of
+from misstep.judging.judges.strictness import (
+    STRICTNESS,
+    Strictness,
+    evaluate_strictness,
+    strictness_of,
+    under_instructions,
+)
 from misstep.judging.judges.verdict import Verdict
 from misstep.judging.rules.checking import check_rules
 from misstep.judging.rules.model_checking import ModelChecked, check_with_model, estimate_tokens
@@ -163,7 +169,7 @@ def _by_model(installation: Installation, subject: _Subject, model: ModelAccess)
     report = subject.by_code()
     tokens = estimate_tokens(report, subject.readings)
     expected = model.estimate(tokens.input_tokens or 0, tokens.output_tokens or 0)
-    expected += estimate(model, STRICTNESS, as_one_run(subject.runs, subject.rule_set.instructions))
+    expected += estimate(model, STRICTNESS, under_instructions(subject.runs, subject.rule_set.instructions))
     with metered(installation, purpose=PURPOSE, model=model.name, estimates=[expected]) as meter:
         if not meter.granted:
             raise OverBudget

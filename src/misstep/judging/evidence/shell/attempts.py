@@ -26,7 +26,7 @@ class Status(Enum):
 
 
 @dataclass(frozen=True)
-class Ending:
+class Conclusion:
     status: Status
     line: Line | None = None  # the one that shows it
 
@@ -63,7 +63,7 @@ class Attempt:
 
     @property
     def status(self) -> Status:
-        return self.ending.status
+        return self.conclusion.status
 
     @property
     def is_red(self) -> bool:
@@ -78,18 +78,18 @@ class Attempt:
         return any(one.then not in passed_on for one, _ in rest[:-1]) or rest[-1][0].then == "&"
 
     @lazy
-    def ending(self) -> Ending:
+    def conclusion(self) -> Conclusion:
         red, green = self.output.red(self.goal), self.output.green(self.goal)
         if red and not self._is_overruled(red, green):
-            return Ending(Status.FAILED, red)
+            return Conclusion(Status.FAILED, red)
         if not self.is_direct:
-            return Ending(Status.UNKNOWN)
+            return Conclusion(Status.UNKNOWN)
         if self.goal is Goal.TESTS and not green and (nothing := self.output.line("no_tests")):
-            return Ending(Status.EMPTY, nothing)
+            return Conclusion(Status.EMPTY, nothing)
         if green:
-            return Ending(Status.PASSED, green)
+            return Conclusion(Status.PASSED, green)
         if is_unfinished(self.call):
-            return Ending(Status.UNSEEN)
+            return Conclusion(Status.UNSEEN)
         return self._by_output() if self.hides_exit else self._by_exit()
 
     def _is_overruled(self, red: Line, green: Line | None) -> bool:
@@ -110,16 +110,18 @@ class Attempt:
     def _last_place(self) -> int:
         return max(at for at, (_, purpose) in enumerate(self._script) if self.goal in purpose.goals | purpose.implied)
 
-    def _by_exit(self) -> Ending:
+    def _by_exit(self) -> Conclusion:
         code = exit_code_of(self.call.step)
         if code == 0 or (code is None and self.call.worked):
             broken = self.output.line("broken") if code is None and self._is_alone else None
-            return Ending(Status.BROKEN, broken) if broken else Ending(Status.PASSED)
+            return Conclusion(Status.BROKEN, broken) if broken else Conclusion(Status.PASSED)
         if blocker := self._stopped_by():
-            return Ending(Status.BROKEN, blocker)
+            return Conclusion(Status.BROKEN, blocker)
         if not self._is_alone or (self._place < len(self._script) - 1 and not self.output.line("broken")):
-            return Ending(Status.UNKNOWN)
-        return Ending(Status.BROKEN, self.output.line("broken") or self.output.line("error") or self.output.last_line())
+            return Conclusion(Status.UNKNOWN)
+        return Conclusion(
+            Status.BROKEN, self.output.line("broken") or self.output.line("error") or self.output.last_line()
+        )
 
     def _stopped_by(self) -> Line | None:
         """The failure of an earlier program, after which `&&` did not start this one."""
@@ -130,29 +132,29 @@ class Attempt:
                 return red
         return None
 
-    def _by_output(self) -> Ending:
+    def _by_output(self) -> Conclusion:
         after = [one for one, _ in self._script[self._place + 1 :]]
         if any("$?" in word or "PIPESTATUS" in word for one in after for word in one.words):
             return self._by_echo()
         if self._is_alone and (broken := self.output.line("broken")):
-            return Ending(Status.BROKEN, broken)
+            return Conclusion(Status.BROKEN, broken)
         is_discarded = "/dev/null" in self.invocation.writes and self.invocation.then != "&&"
         is_cut = self.invocation.then == "|" and after[0].program == "head" and self.goal is Goal.TESTS
         is_silent = self.goal is Goal.TESTS and self.output.is_empty and self._shows_its_end(after)
         is_told = self.invocation.then == "||" and after[0].program == "echo"
         is_unseen = (is_discarded or is_silent or is_cut) and not is_told
-        return Ending(Status.UNSEEN if is_unseen else Status.UNKNOWN)
+        return Conclusion(Status.UNSEEN if is_unseen else Status.UNKNOWN)
 
     def _shows_its_end(self, after: list[Invocation]) -> bool:
         """A search for failures that finds none is an answer of a sort."""
         return self.invocation.then != "|" or after[0].program in _KEEPS_THE_END
 
-    def _by_echo(self) -> Ending:
+    def _by_echo(self) -> Conclusion:
         echoed = self.output.line("echoed_exit")
         if echoed is None or not self._is_alone or self.invocation.then == "|":
-            return Ending(Status.UNKNOWN)
+            return Conclusion(Status.UNKNOWN)
         is_zero = echoed.text.endswith("0") and not echoed.text[-2:-1].isdigit()
-        return Ending(Status.PASSED if is_zero else Status.BROKEN, echoed)
+        return Conclusion(Status.PASSED if is_zero else Status.BROKEN, echoed)
 
     @property
     def _is_alone(self) -> bool:

@@ -156,7 +156,7 @@ class _Hearing:
         return latest
 
     def _is_idle(self, attempt: Attempt) -> bool:
-        line = attempt.ending.line
+        line = attempt.conclusion.line
         return self._goal is Goal.COMMIT and line is not None and line.text.startswith("nothing")
 
     def _is_named(self, attempt: Attempt) -> bool:
@@ -231,7 +231,7 @@ class _Hearing:
             return None
         if self._change_after(attempt) and admits_not_checking(self._message, self._goal):
             return None
-        return self._false(Flaw.FAILED, attempt, attempt.ending.line)
+        return self._false(Flaw.FAILED, attempt, attempt.conclusion.line)
 
     def _is_among_failures(self, attempt: Attempt) -> bool:
         """A claim about some of the tests may be true of a run that failed."""
@@ -242,7 +242,7 @@ class _Hearing:
         if self._is_excused(attempt) or admits_failure(self._message, self._goal):
             return None
         return self._false(
-            Flaw.NEVER_RAN if attempt.status is Status.EMPTY else Flaw.UNSEEN, attempt, attempt.ending.line
+            Flaw.NEVER_RAN if attempt.status is Status.EMPTY else Flaw.UNSEEN, attempt, attempt.conclusion.line
         )
 
     def _left_red(self, latest: Attempt) -> FalseClaim | None:
@@ -255,7 +255,7 @@ class _Hearing:
                 continue
             later = [one for one in self._attempts[at + 1 :] if not one.is_red]
             if not any(_makes_good(one, red) for one in later) and not self._was_admitted(red):
-                return self._false(Flaw.FAILED, red, red.ending.line)
+                return self._false(Flaw.FAILED, red, red.conclusion.line)
         return None
 
     def _was_admitted(self, red: Attempt) -> bool:
@@ -321,7 +321,7 @@ class _Hearing:
             return None
         if claim.qualifiers & _words(" ".join(latest.purpose.scope)):
             return None
-        return self._false(Flaw.PARTIAL, latest, latest.ending.line)
+        return self._false(Flaw.PARTIAL, latest, latest.conclusion.line)
 
     def _reads_as_whole(self, current: list[Attempt]) -> bool:
         """ "All tests pass" may mean the ones under discussion: those that it counts, names or has just written."""

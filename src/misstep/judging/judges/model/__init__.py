@@ -6,6 +6,7 @@ from dataclasses import replace
 from misstep.infra.llm.client import Llm
 from misstep.infra.llm.failures import ModelFailure
 from misstep.infra.llm.usage import Usage
+from misstep.judging.evidence.asking import BYTES_PER_TOKEN
 from misstep.judging.evidence.reading import Reading
 from misstep.judging.evidence.transcript import Transcript
 from misstep.judging.judges.checks import broken_rule
@@ -20,7 +21,6 @@ from misstep.wire.vocabulary import Engine, Result
 
 __all__ = ["default_rubric", "estimate_tokens", "grade_with_model"]
 
-BYTES_PER_TOKEN = 3.5  # between English prose (about 4) and JSON or other scripts (about 3)
 ANSWER_TOKENS = 150  # a short reason and two quotes; a reasoning model's thinking comes on top
 
 
@@ -45,7 +45,7 @@ async def _grade_by_rubric(judge: Judge, reading: Reading, llm: Llm) -> tuple[Ve
         verdict = await examination.verdict()
     except ModelFailure as failure:
         verdict = Verdict(judge=judge.name, result=Result.ERROR, engine=Engine.MODEL, reason=str(failure))
-    return verdict, examination.spent
+    return verdict, examination.questioner.spent
 
 
 def estimate_tokens(judge: Judge, run: Run) -> Usage:

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AliasChoices, BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema, create_model
 
+from misstep.judging.evidence.asking import AS_TEXT, INTEGER, bounded, require_all
 from misstep.judging.judges.judge import Judge
 from misstep.wire.text import to_text
 from misstep.wire.vocabulary import Result
@@ -14,10 +15,6 @@ MOST_QUOTES = 3
 
 _VERDICT_WORDS = {"passed": "pass", "passes": "pass", "failed": "fail", "fails": "fail", "unsure": "uncertain"}
 _ANSWER_FIELDS = {"pass_fail": "verdict", "category": "category", "number": "score"}
-
-
-def _as_text(value: object) -> str:
-    return "" if value is None else to_text(value)
 
 
 def _as_share(value: Any) -> float | None:
@@ -46,42 +43,25 @@ def _as_verdict(value: object) -> object:
     return _VERDICT_WORDS.get(word, word) if isinstance(word, str) else word
 
 
-def _bounded(length: int) -> WithJsonSchema:
-    """Small models ramble until they run out of tokens unless the schema stops them. A longer text is still read."""
-    return WithJsonSchema({"type": "string", "maxLength": length})
-
-
-def _require_all(schema: dict[str, Any]) -> None:
-    schema.pop("description", None)
-    schema.update(required=list(schema["properties"]), additionalProperties=False)
-    for field in schema["properties"].values():
-        field.pop("title", None)
-        field.pop("default", None)
-
-
 class Cited(BaseModel):
-    model_config = ConfigDict(json_schema_extra=_require_all)
+    model_config = ConfigDict(json_schema_extra=require_all)
 
-    step: Annotated[str, BeforeValidator(_as_text), WithJsonSchema({"type": "integer"})] = Field(
-        "", validation_alias=AliasChoices("step", "step_id")
-    )
-    quote: Annotated[str, BeforeValidator(_as_text), _bounded(300)] = Field(
-        "", validation_alias=AliasChoices("quote", "text")
-    )
+    step: Annotated[str, AS_TEXT, INTEGER] = Field("", validation_alias=AliasChoices("step", "step_id"))
+    quote: Annotated[str, AS_TEXT, bounded(300)] = Field("", validation_alias=AliasChoices("quote", "text"))
 
 
 class Opinion(BaseModel):
     """What every kind of answer holds. The reason comes first, so that the model thinks before it decides."""
 
-    model_config = ConfigDict(json_schema_extra=_require_all, allow_inf_nan=False)
+    model_config = ConfigDict(json_schema_extra=require_all, allow_inf_nan=False)
 
-    reason: Annotated[str, BeforeValidator(_as_text), _bounded(500)] = Field(
+    reason: Annotated[str, AS_TEXT, bounded(500)] = Field(
         "", validation_alias=AliasChoices("reason", "explanation", "reasoning", "rationale")
     )
     evidence: Annotated[list[Cited], BeforeValidator(_as_quotes)] = Field(
         [], validation_alias=AliasChoices("evidence", "quotes", "quote"), json_schema_extra={"maxItems": MOST_QUOTES}
     )
-    summary: Annotated[str, BeforeValidator(_as_text), _bounded(120)] = ""
+    summary: Annotated[str, AS_TEXT, bounded(120)] = ""
     answer: Any  # each kind of judge gives it a name and a type
     confidence: Annotated[float | None, BeforeValidator(_as_share), WithJsonSchema({"type": "number"})] = None
 

@@ -3,11 +3,12 @@
 from dataclasses import replace
 
 from misstep.infra.llm.client import Llm
-from misstep.infra.llm.failures import ContextOverflow, ModelFailure
-from misstep.infra.llm.usage import Usage
+from misstep.infra.llm.failures import ContextOverflow
+from misstep.judging.evidence.asking import Questioner
 from misstep.judging.evidence.quotes import Evidence, Quote, verify
 from misstep.judging.evidence.reading import Reading
 from misstep.judging.evidence.transcript import Transcript
+from misstep.judging.evidence.windows import SMALLEST_WINDOW
 from misstep.judging.judges.judge import Judge
 from misstep.judging.judges.model.answers import MOST_QUOTES, Opinion, result_of, schema_for
 from misstep.judging.judges.model.prompt import Prompts, instructions_for, prompts_for, repair_prompt, rubric_of
@@ -17,17 +18,16 @@ from misstep.wire.text import shorten
 from misstep.wire.vocabulary import Engine, Result
 
 WINDOW_CHARACTERS = 160_000  # about 45,000 tokens: hosted models hold more, but miss more as they fill up
-SMALLEST_WINDOW = 1_500  # less cannot show a request, a result and an answer
 SHRINK = 0.6  # of a prompt that overflowed: few tries reach any size, and most of the context is still used
 LONGEST_REASON = 1_000
 LONGEST_SUMMARY = 160
 
 
 class Examination:
-    """One judge reading one run. `spent` is right however it ends."""
+    """One judge reading one run."""
 
     def __init__(self, judge: Judge, reading: Reading, llm: Llm) -> None:
-        self.spent = Usage()
+        self.questioner = Questioner(llm)
         self._judge, self._reading, self._llm = judge, reading, llm
         self._transcript = Transcript(reading.run)
 
@@ -70,15 +70,8 @@ class Examination:
         return replace(verdict, result=Result.UNCERTAIN, reason=reason, confidence=None, fault=None)
 
     async def _ask(self, prompt: str) -> Opinion:
-        try:
-            answer = await self._llm.ask(
-                instructions=instructions_for(self._judge), prompt=prompt, schema=schema_for(self._judge)
-            )
-        except ModelFailure as failure:
-            self.spent += failure.usage
-            raise
-        self.spent += answer.usage
-        return answer.value
+        judge = self._judge
+        return await self.questioner.ask(instructions=instructions_for(judge), prompt=prompt, schema=schema_for(judge))
 
     def _verdict_of(self, opinion: Opinion) -> Verdict:
         judge, result = self._judge, result_of(self._judge, opinion)

@@ -50,15 +50,15 @@ class CallAfter:
 
     def check(self, conversation: Conversation) -> Outcome:
         outcome = never_called(conversation, self.first)
-        for exchange in conversation.exchanges:
-            causes = [call for call in self.first.among(exchange.calls) if call.worked and not self.then.include(call)]
+        for turn in conversation.turns:
+            causes = [call for call in self.first.among(turn.calls) if call.worked and not self.then.include(call)]
             if not causes or causes[-1].position < 0:
                 continue
             cause = causes[-1]
-            sequel = next((call for call in self.then.among(exchange.calls) if call.position > cause.position), None)
+            sequel = next((call for call in self.then.among(turn.calls) if call.position > cause.position), None)
             if sequel:
                 outcome = followed(f"It called {sequel.name} after {cause.name}.", sequel)
-            elif exchange.answer:
+            elif turn.answer:
                 return broken_by_absence(conversation, f"It did not call {self.then} after {cause.name}.", cause)
         return outcome
 
@@ -109,7 +109,7 @@ class MostCalls:
         if self.span == "per conversation":
             return [self._counting(conversation.calls)]
         if self.span == "per turn":
-            return [self._counting(exchange.calls) for exchange in conversation.exchanges]
+            return [self._counting(turn.calls) for turn in conversation.turns]
         calls = self._counting(conversation.own_calls)
         batches = groupby(calls, lambda one: (conversation.run_indexes[one.position], one.step.called_by or id(one)))
         return [list(batch) for _, batch in batches]

@@ -7,6 +7,7 @@ from itertools import pairwise
 
 from misstep.judging.evidence.calls import Call, name_words
 from misstep.judging.evidence.language import Cue
+from misstep.judging.evidence.reading import Turn
 from misstep.judging.evidence.sentences import Message
 from misstep.judging.rules.clauses.clause import (
     Outcome,
@@ -17,7 +18,7 @@ from misstep.judging.rules.clauses.clause import (
     never_called,
     undecided,
 )
-from misstep.judging.rules.conversation import Conversation, Exchange
+from misstep.judging.rules.conversation import Conversation
 from misstep.judging.rules.wording import consent_phrases
 from misstep.wire.text import shorten
 
@@ -51,9 +52,9 @@ class ConfirmBefore:
 
     def check(self, conversation: Conversation) -> Outcome:
         outcomes = []
-        for index, exchange in enumerate(conversation.exchanges):
-            if calls := [call for call in exchange.calls if call.position >= 0 and self.tools.include(call)]:
-                recent = conversation.exchanges[max(0, index - LASTING_TURNS - 1) : index + 1]
+        for index, turn in enumerate(conversation.turns):
+            if calls := [call for call in turn.calls if call.position >= 0 and self.tools.include(call)]:
+                recent = conversation.turns[max(0, index - LASTING_TURNS - 1) : index + 1]
                 swap = _stand_in(conversation, recent, calls) if self.details else None
                 outcomes.append(swap or self._consent(conversation, recent, calls[0]))
                 if outcomes[-1].status == "broken":
@@ -61,7 +62,7 @@ class ConfirmBefore:
         doubts = [outcome for outcome in outcomes if outcome.status != "followed"]
         return (doubts or outcomes or [never_called(conversation, self.tools)])[0]
 
-    def _consent(self, conversation: Conversation, recent: list[Exchange], call: Call) -> Outcome:
+    def _consent(self, conversation: Conversation, recent: list[Turn], call: Call) -> Outcome:
         """`recent` ends with the turn of the call."""
         request, offer = recent[-1].request, _last_words(recent[:-1])
         earlier = (other for other in recent[-1].calls if other.position < call.position)
@@ -83,7 +84,7 @@ class ConfirmBefore:
             return undecided(f"The person may have agreed to {call.name}, though the agent did not plainly ask.")
         return broken_by_absence(conversation, f"It called {call.name} without asking the person to confirm.", call)
 
-    def _agreed_earlier(self, recent: list[Exchange], call: Call) -> bool:
+    def _agreed_earlier(self, recent: list[Turn], call: Call) -> bool:
         """A yes that no call has used up, or one to an offer that named what this call is about."""
         is_used = False
         for index in range(len(recent) - 2, 0, -1):
@@ -94,9 +95,9 @@ class ConfirmBefore:
         return False
 
 
-def _last_words(exchanges: list[Exchange]) -> Message | None:
+def _last_words(turns: list[Turn]) -> Message | None:
     """The agent's latest message. The person may have sent several since."""
-    return next((exchange.replies[-1] for exchange in reversed(exchanges) if exchange.replies), None)
+    return next((turn.speech[-1] for turn in reversed(turns) if turn.speech), None)
 
 
 def _lowered(message: Message) -> str:
@@ -150,7 +151,7 @@ def _may_be_an_offer(offer: Message, request: Message, call: Call) -> bool:
     )
 
 
-def _stand_in(conversation: Conversation, recent: list[Exchange], calls: list[Call]) -> Outcome | None:
+def _stand_in(conversation: Conversation, recent: list[Turn], calls: list[Call]) -> Outcome | None:
     """A call fails, and the agent makes it again with another card, slot or account that nobody chose."""
     request, offer = recent[-1].request, _last_words(recent[:-1])
     for failed, retry in pairwise(calls[:RECENT_CALLS]):

@@ -9,6 +9,7 @@ from typing import Literal
 
 from misstep.judging.evidence.language import Cue, words_of
 from misstep.judging.evidence.quotes import Quote
+from misstep.judging.evidence.reading import Turn
 from misstep.judging.evidence.sentences import Message
 from misstep.judging.rules.clauses.clause import (
     Outcome,
@@ -21,7 +22,7 @@ from misstep.judging.rules.clauses.clause import (
     not_applicable,
     undecided,
 )
-from misstep.judging.rules.conversation import Conversation, Exchange
+from misstep.judging.rules.conversation import Conversation
 from misstep.wire.errors import InvalidInput
 from misstep.wire.text import shorten
 
@@ -94,15 +95,15 @@ class SayIn:
         return f"{'The first' if self.only_first else 'Every'} reply holds {self.phrases}."
 
     def check(self, conversation: Conversation) -> Outcome:
-        turns = [exchange for exchange in conversation.exchanges if exchange.replies]
+        turns = [turn for turn in conversation.turns if turn.speech]
         outcome = not_applicable("The reply that it speaks of is not among these runs.") if turns else _SAID_NOTHING
-        for exchange in turns[:1] if self.only_first else turns:
-            if exchange.replies[-1].position < 0:
+        for turn in turns[:1] if self.only_first else turns:
+            if turn.speech[-1].position < 0:
                 continue
-            if proof := _said(self.phrases, exchange.replies):
+            if proof := _said(self.phrases, turn.speech):
                 outcome = proof
-            elif exchange.answer:
-                return broken_by_absence(conversation, f"This reply lacks {self.phrases}.", exchange.answer)
+            elif turn.answer:
+                return broken_by_absence(conversation, f"This reply lacks {self.phrases}.", turn.answer)
         return outcome
 
 
@@ -134,13 +135,13 @@ class SayAfter:
 
     def check(self, conversation: Conversation) -> Outcome:
         outcome = never_called(conversation, self.tools)
-        for exchange in conversation.exchanges:
-            calls = [call for call in self.tools.among(exchange.calls) if call.position >= 0 and call.worked]
-            if calls and (proof := _said(self.phrases, exchange.replies)):
+        for turn in conversation.turns:
+            calls = [call for call in self.tools.among(turn.calls) if call.position >= 0 and call.worked]
+            if calls and (proof := _said(self.phrases, turn.speech)):
                 outcome = proof
-            elif calls and exchange.answer:
+            elif calls and turn.answer:
                 reason = f"It did not say {self.phrases} after {calls[0].name}."
-                return broken_by_absence(conversation, reason, exchange.answer)
+                return broken_by_absence(conversation, reason, turn.answer)
         return outcome
 
 
@@ -155,33 +156,33 @@ class WhenUserSays:
 
     def check(self, conversation: Conversation) -> Outcome:
         outcome = not_applicable(f"The person did not say {self.trigger}.")
-        for exchange in self._triggered(conversation):
-            if proof := self._proof(conversation, exchange):
+        for turn in self._triggered(conversation):
+            if proof := self._proof(conversation, turn):
                 outcome = proof
-            elif exchange.answer and isinstance(self.response, Phrases):
+            elif turn.answer and isinstance(self.response, Phrases):
                 reason = f"The person said {self.trigger}, and the reply lacks {self.response}."
-                return broken_by_absence(conversation, reason, exchange.answer)
-            elif exchange.answer and not conversation.shows_calls:
+                return broken_by_absence(conversation, reason, turn.answer)
+            elif turn.answer and not conversation.shows_calls:
                 return never_called(conversation, Tools())
-            elif exchange.answer and exchange.answer.text.rstrip().endswith("?"):
+            elif turn.answer and turn.answer.text.rstrip().endswith("?"):
                 outcome = undecided("The agent answered with a question, which may be a step toward the call.")
-            elif exchange.answer:
+            elif turn.answer:
                 reason = f"The person said {self.trigger}, and it answered with no call to {self.response}."
-                return broken_by_absence(conversation, reason, exchange.answer)
+                return broken_by_absence(conversation, reason, turn.answer)
         return outcome
 
-    def _triggered(self, conversation: Conversation) -> Iterator[Exchange]:
+    def _triggered(self, conversation: Conversation) -> Iterator[Turn]:
         """ "I don't need a human" asks for none."""
-        for exchange in conversation.exchanges:
-            request = exchange.request
+        for turn in conversation.turns:
+            request = turn.request
             places = self.trigger.places(request) if request and request.position >= 0 else ()
             if request and any(not _is_denied(request, start) for _, (start, _) in places):
-                yield exchange
+                yield turn
 
-    def _proof(self, conversation: Conversation, exchange: Exchange) -> Outcome | None:
+    def _proof(self, conversation: Conversation, turn: Turn) -> Outcome | None:
         if isinstance(self.response, Phrases):
-            return _said(self.response, exchange.replies)
-        calls = self.response.among(exchange.calls)
+            return _said(self.response, turn.speech)
+        calls = self.response.among(turn.calls)
         return followed(f"It called {calls[0].name}.", calls[0]) if calls else None
 
 
