@@ -25,6 +25,7 @@ _KINDS = [
         ("behaviors", "/behaviors"),
         ("incident", f"/incidents/{_NUMBER}(?:/[^/]+)?"),
         ("incidents", "/incidents"),
+        ("alerts", "/alerts"),
         ("alert", f"/alerts/{_NUMBER}"),
         ("fix", f"/fixes/{_NUMBER}(?:/.*)?"),
         ("fixes", "/fixes(?:/policy)?"),

@@ -32,6 +32,8 @@ _TOPICS_OF_PAGES = {
     "behaviors": [Topic.BEHAVIORS],
     "incident": [Topic.BEHAVIORS],
     "incidents": [Topic.INCIDENTS, Topic.BEHAVIORS],
+    "alerts": [Topic.INCIDENTS],
+    "alert": [Topic.INCIDENTS],
     "fixes": [Topic.FIXES],
     "suites": [Topic.TESTS],
     "rules": [Topic.RULES],

@@ -32,6 +32,7 @@ from misstep.wire.errors import NotFound
 # In the order in which they are tried. One that gives nothing, for want of a subject, yields to the next.
 _ANSWERS: dict[str, Callable[[Inquiry], Iterator[str]]] = {
     "help": guidance.what_can_be_asked,
+    "advice": guidance.advice_takes_a_model,
     "order": guidance.nothing_is_changed,
     "regressions": regressions.which_regressed,
     "fixes": fixes.about_fixes,

@@ -22,9 +22,13 @@ def about_the_subject(inquiry: Inquiry) -> Iterator[str]:
     if inquiry.quotes and not inquiry.mentions:
         return
     if subject := subject_of(inquiry, *_ANSWERS):
-        yield from _ANSWERS[subject.kind](inquiry, subject)
+        yield from about(inquiry, subject)
     elif inquiry.place and inquiry.place.kind in _OF_LISTS:
         yield from _OF_LISTS[inquiry.place.kind](inquiry)
+
+
+def about(inquiry: Inquiry, subject: Mention) -> Iterator[str]:
+    return _ANSWERS[subject.kind](inquiry, subject)
 
 
 def _of_automation(inquiry: Inquiry, subject: Mention) -> Iterator[str]:
