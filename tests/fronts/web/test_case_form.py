@@ -33,7 +33,7 @@ def as_a_browser_sends(draft):
         ("in_order", str(draft.pop("in_order")).lower()),
         *((name, str(one or "")) for name, one in draft.items()),
     ]
-    return ImmutableMultiDict([(name, text.replace("\n", "\r\n")) for name, text in pairs])
+    return ImmutableMultiDict(pairs)
 
 
 @given(CASES)

@@ -30,6 +30,9 @@ def test_unknown_is_a_dash_and_zero_is_not(show):
         (formats.duration, 999.7, "1.0 s"),
         (formats.duration, 59_990, "1m 00s"),
         (formats.duration, 7_260_000, "2h 01m"),
+        (formats.bound, "2026-05-20T10:11:12.123456Z", "May 20, 2026, 10:11 UTC"),
+        (formats.bound, "2026-05-20T02:00+02:00", "May 20, 2026"),
+        (formats.bound, "soon", "soon"),
     ],
 )
 def test_numbers(show, value, shown):

@@ -7,6 +7,7 @@ from typing import Any
 from pydantic import ValidationError
 from starlette.datastructures import ImmutableMultiDict
 
+from misstep.fronts.web.typed import lines_of
 from misstep.repair.testing.cases import Case, ToolResult
 from misstep.wire.errors import InvalidInput
 from misstep.wire.replay import ANY_ARGUMENTS
@@ -38,9 +39,7 @@ def draft_of(case: Case | None) -> Draft:
     }
 
 
-def typed_draft(form: ImmutableMultiDict[str, str]) -> Draft:
-    """Browsers send every line break as CRLF."""
-    typed = ImmutableMultiDict([(name, value.replace("\r\n", "\n")) for name, value in form.multi_items()])
+def typed_draft(typed: ImmutableMultiDict[str, str]) -> Draft:
     rows = zip_longest(*(typed.getlist(f"result_{name}") for name in _RESULT), fillvalue="")
     return {
         **typed,
@@ -55,8 +54,8 @@ def case_from(draft: Draft, saved: Case | None) -> Case:
     texts = (*_TEXTS, *(_OF_A_PERSONA if draft.get("kind") == "persona" else ()))
     fields = saved.model_dump(mode="json", exclude={*_TEXTS, *_OF_A_PERSONA}) if saved else {}
     fields |= {name: draft[name] for name in texts if draft.get(name, "").strip()}
-    fields |= {name: _lines(draft, name) for name in _PHRASES}
-    fields |= {name: [_call(line) for line in _lines(draft, name)] for name in _CALLS}
+    fields |= {name: lines_of(draft.get(name, "")) for name in _PHRASES}
+    fields |= {name: [_call(line) for line in lines_of(draft.get(name, ""))] for name in _CALLS}
     fields |= {
         "turns": draft["turns"],
         "in_order": draft["in_order"],
@@ -69,10 +68,6 @@ def case_from(draft: Draft, saved: Case | None) -> Case:
         return Case.model_validate(fields)
     except ValidationError as error:
         raise InvalidFields(error) from None
-
-
-def _lines(draft: Draft, name: str) -> list[str]:
-    return [line.strip() for line in draft.get(name, "").split("\n") if line.strip()]
 
 
 def _call(line: str) -> dict[str, Any]:

@@ -1,6 +1,10 @@
 """Numbers, times and names as pages show them. Each is a template filter. Unknown is a dash, never 0."""
 
-from datetime import date, datetime
+from datetime import date, datetime, time
+
+from pydantic import TypeAdapter, ValidationError
+
+from misstep.wire.shapes import Moment
 
 DASH = "–"
 RELATIVE_DAYS = 30  # further back, a date says more than a count of days
@@ -68,6 +72,15 @@ def exact(moment: datetime) -> str:
     return f"{day(moment)}, {moment:%Y, %H:%M:%S} UTC"
 
 
+def bound(typed: str) -> str:
+    """A filter's time, to the minute. What is no time stays as it was typed."""
+    try:
+        moment = TypeAdapter(Moment).validate_python(typed)
+    except ValidationError:
+        return typed
+    return f"{day(moment)}, {moment:%Y}" + ("" if moment.time() == time() else f", {moment:%H:%M} UTC")
+
+
 def ago(moment: datetime, now: datetime) -> str:
     seconds = (now - moment).total_seconds()
     if abs(seconds) >= RELATIVE_DAYS * 86_400:
@@ -78,4 +91,4 @@ def ago(moment: datetime, now: datetime) -> str:
     return "just now"
 
 
-FILTERS = (number, compact, percent, money, duration, plural, words, day, exact, ago)
+FILTERS = (number, compact, percent, money, duration, plural, words, day, exact, bound, ago)

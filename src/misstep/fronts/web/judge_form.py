@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from misstep.fronts.web.typed import lines_of
 from misstep.operations.judges import CheckView
 from misstep.wire.errors import InvalidInput
 
@@ -66,10 +67,6 @@ def from_texts(texts: Texts, checks: Sequence[CheckView], *, saved: Mapping[str,
     """The fields whose text differs from the `saved` judge's, so that what was not touched stays exactly as it is."""
     now, before = (_read(one, checks) for one in (texts, to_texts(saved, checks)))
     return {name: value for name, value in now.items() if value != before[name]}
-
-
-def lines_of(text: str) -> list[str]:
-    return [line.strip() for line in text.splitlines() if line.strip()]
 
 
 def _read(texts: Texts, checks: Sequence[CheckView]) -> dict[str, Any]:

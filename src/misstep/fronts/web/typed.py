@@ -31,3 +31,7 @@ class Typed:
             return str(refusal) if refusal else None
         rest = {key: cause for key, cause in refusal.fields.items() if key not in self._shown}
         return "; ".join(f"{key}: {cause}" if key else cause for key, cause in rest.items()) or None
+
+
+def lines_of(text: str) -> list[str]:
+    return [line.strip() for line in text.splitlines() if line.strip()]

@@ -25,6 +25,7 @@ from misstep.wire.text import clean_text, clean_value, shorten
 if TYPE_CHECKING:
     from misstep.fronts.web.declaring import Section
 
+ALL = 1000  # as a `limit`: the longest page, which holds every judge, key or saved view
 TOAST_COOKIE = "misstep_toast"
 TOAST_CHARACTERS = 300  # nine bytes each at worst, and a cookie holds 4 kB
 TOAST_SECONDS = 30  # long enough for the redirect that shows it
@@ -152,6 +153,13 @@ class Visit:
 
     def _within_app(self, path: str) -> str:
         return path.removeprefix(self.root) if f"{path}/".startswith(f"{self.root}/") else path
+
+
+def text_of(upload: UploadFile) -> str:
+    try:
+        return upload.file.read().decode()
+    except UnicodeDecodeError as error:
+        raise InvalidInput(f"The file is not UTF-8 text: see byte {error.start}. Save it as UTF-8.") from None
 
 
 def local_path(path: str | None) -> str:

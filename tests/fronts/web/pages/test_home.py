@@ -53,7 +53,7 @@ def test_home_lists_agents_with_their_numbers_and_latest_failures(server, store)
     store(refund_line("1", fails=True), refund_line("2", fails=False))
     page = fetch(server, "/")
     cells = [cell.text.strip() for cell in page.one("table", **{"aria-label": "Agents"}).all("td")]
-    assert cells[2:5] == ["2", "10%", "1 of 10"]
+    assert cells[3:6] == ["2", "10%", "1 of 10"]
     assert page.one("mark").text == "Your refund for order A-1001 has been issued."
 
 
@@ -83,3 +83,15 @@ def test_an_upload_that_cannot_be_used_is_refused_with_a_page(server, content, a
     response = upload(server, content, agent)
     assert response.status_code == 400
     assert parse(response.text).all(kind="bad") + parse(response.text).all(kind="field-error")
+
+
+def test_open_incidents_stand_beside_health_and_a_repeated_call_is_told_in_words(server, store):
+    storms = [refund_line(str(n), order=f"A-{n}", fails=True) for n in range(3)]
+    for line in storms:
+        line["messages"][1:] = [*line["messages"][1:3] * 6, {"role": "assistant", "content": "Sorry, it failed."}]
+    store(*storms)
+
+    home = fetch(server, "/")
+
+    assert "1 open" in home.one(kind="agents").text
+    assert "6 times" in home.one(kind="runs").text and "order_id" not in home.one(kind="runs").text

@@ -1,6 +1,6 @@
 import pytest
 
-from misstep.operations.grading import list_backfills
+from misstep.operations.grading import grade_run, list_backfills
 from misstep.operations.ingest import send_runs
 from misstep.operations.judges import create_judge, list_judges
 from misstep.operations.keys import create_key
@@ -92,3 +92,15 @@ def test_a_viewer_reads_judges_and_changes_none(server, call, judges):
         assert not any(control in answer.text for control in ("/edit", "/judges/new", "Agree", "/settings/keys"))
     for address in ("/judges/1/edit", "/judges/1/delete", "/judges/starters"):
         assert server.client.post(address, data={"enabled": "false", "step": "confirm"}).status_code == 403
+
+
+def test_a_judges_latest_fails_are_of_live_runs_as_its_numbers_are(server, call, store):
+    steps = [{"id": "1", "kind": "tool", "name": "issue_refund", "input": {"order": 17}, "error": "card declined"}]
+    run = {"task_input": "Refund order 17", "steps": steps, "response_text": "Your refund has been issued."}
+    live, tested = store(run | {"id": "1"}, run | {"id": "2", "traffic": "test"})
+    judge = next(one for one in call(list_judges, agent="shop/support").items if one.name == "tool_error_cascade")
+    call(grade_run, id=tested)
+
+    shown = server.client.get(links.judge(judge.id)).text
+
+    assert live in shown and tested not in shown

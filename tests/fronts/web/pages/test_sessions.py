@@ -30,9 +30,9 @@ def post(server, path, **fields):
 
 def test_health_shows_on_home_and_the_overview_and_every_listed_session_opens(server, score):
     rolling = str(round((score + 2 * 100 + 3 * 100) / 6))
-    assert fetch(server, "/").one(kind="score").text == f"{rolling} of 100: Healthy"
+    assert fetch(server, "/").one(kind="score").text == f"{rolling} of 100: Healthy, over its last 3 sessions"
     assert fetch(server, links.overview("support")).one("a", "band-green").one(kind="stat-value").text == rolling
-    rows = fetch(server, links.sessions("support", order="worst")).all(kind="row-link")
+    rows = fetch(server, links.sessions("support", sort="worst")).all(kind="row-link")
     shown = [fetch(server, row.attributes["href"]).one(kind="health-score").one("strong").text for row in rows]
     assert shown == [str(score), "100", "100"]
     assert len(fetch(server, links.sessions("support", pattern="tool_misuse")).all(kind="row-link")) == 1

@@ -3,7 +3,8 @@ import pytest
 from misstep.monitor.automations.actions.add_to_suite import USUAL_MOST_CASES
 from misstep.operations import test_runs
 from misstep.operations.automations import list_automations
-from tests.support.suites import KEY, PROMISE
+from tests.support.html import fetch
+from tests.support.suites import KEY, PROMISE, REFUND
 
 
 @pytest.mark.sqlite_only
@@ -56,3 +57,17 @@ def test_an_automation_that_fills_a_suite_needs_only_the_suites_name(shop, page,
     page.wait_for_url("**/automations/1")
 
     assert call(list_automations, agent="support").items[0].action.most_cases == USUAL_MOST_CASES
+
+
+@pytest.mark.sqlite_only
+def test_a_broken_rule_names_its_turn_and_shows_what_the_agent_did_on_it(shop, server):
+    suite = shop.suite(REFUND | {"turns": [*PROMISE["turns"], *REFUND["turns"]]})
+    shop.run(suite, "eager")
+    shop.call(test_runs.save_test_target, agent="support", name="careful", system_prompt="- Never call issue_refund.")
+    shop.run(suite)
+
+    said, called = (fetch(server, f"/test-runs/{number}").one(kind="broken") for number in (1, 2))
+
+    assert "Turn 1" in said.one(kind="rule-quote").text and not said.all(kind="trace-event")
+    assert "Turn 2 · issue_refund" in called.one(kind="rule-quote").text
+    assert len(called.all(kind="trace-event")) == 2

@@ -6,13 +6,11 @@ from starlette.responses import Response
 from misstep.accounts.callers import LOCAL, Role
 from misstep.accounts.passwords import SHORTEST
 from misstep.fronts.web.declaring import form, section
-from misstep.fronts.web.judge_form import lines_of
 from misstep.fronts.web.pages.settings import back_to, settings_page
 from misstep.fronts.web.pages.sign_in import signed_in_with_key, signed_in_with_password
-from misstep.fronts.web.visit import Visit
+from misstep.fronts.web.typed import lines_of
+from misstep.fronts.web.visit import ALL, Visit
 from misstep.operations import keys, users
-
-ALL = 1000
 
 
 @section("settings", order=70)

@@ -8,18 +8,16 @@ from starlette.responses import HTMLResponse, Response
 
 from misstep.fronts.rest.fields import from_query
 from misstep.fronts.web.declaring import form, page, section
-from misstep.fronts.web.visit import Visit
+from misstep.fronts.web.visit import ALL, Visit
 from misstep.monitor.automations.actions import ACTIONS
 from misstep.monitor.automations.catalog import MOST_AUTOMATIONS, Automation
 from misstep.monitor.automations.triggers import MOST_FILTERS, NOT_FOR_AUTOMATIONS
 from misstep.monitor.search.filters import RunFilter
 from misstep.operations import automations
-from misstep.operations.behaviors import list_behaviors
+from misstep.operations.behaviors import list_behavior_names
 from misstep.operations.judges import list_judges
 from misstep.wire import links
 from misstep.wire.errors import InvalidInput
-
-ALL = 1000
 
 Draft = dict[str, Any]  # an automation as the editor holds it, which need not be valid
 
@@ -126,7 +124,7 @@ def _preview(visit: Visit, agent: str, draft: Draft) -> Markup:
 
 def _behaviors(visit: Visit, agent: str) -> dict[str, str]:
     """Names by id, as a form spells ids."""
-    return {str(one.id): one.name for one in visit.call(list_behaviors, agent=agent, limit=ALL).items}
+    return {str(one.id): one.name for one in visit.call(list_behavior_names, agent=agent).items}
 
 
 def _is_rearranging(visit: Visit) -> bool:

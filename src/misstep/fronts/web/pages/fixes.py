@@ -154,8 +154,7 @@ def _show_policy(visit: Visit, policy: fixes.RepairPolicy) -> Response:
 
 
 def _typed(visit: Visit, name: str) -> str:
-    """Browsers send line ends as CRLF, which would show as a change in every line."""
-    return visit.form.get(name, "").replace("\r\n", "\n").strip()
+    return visit.form.get(name, "").strip()
 
 
 def _entry(visit: Visit, place: str) -> dict[str, object]:

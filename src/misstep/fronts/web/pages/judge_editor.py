@@ -7,8 +7,8 @@ from starlette.responses import Response
 
 from misstep.fronts.web.declaring import form, page
 from misstep.fronts.web.judge_form import SCHEDULING, Texts, from_texts, settings_of, to_texts
-from misstep.fronts.web.pages.judges import ALL, visited_judge
-from misstep.fronts.web.visit import Visit
+from misstep.fronts.web.pages.judges import visited_judge
+from misstep.fronts.web.visit import ALL, Visit
 from misstep.judging.grading.managed import JudgeChanges, ManagedJudge
 from misstep.judging.grading.trials import DRY_RUN_RUNS, DryRun, Projection
 from misstep.operations import judges

@@ -7,20 +7,22 @@ from starlette.responses import Response
 
 from misstep.fronts.web import charts, formats
 from misstep.fronts.web.declaring import form, page
-from misstep.fronts.web.visit import Visit
+from misstep.fronts.web.visit import ALL, Visit
 from misstep.judging.grading.backfills import Backfill
 from misstep.judging.grading.labels import LEAST_DRAWN
 from misstep.judging.grading.managed import ManagedJudge
+from misstep.judging.grading.views import StoredVerdict
 from misstep.judging.judges.starters import STARTER_JUDGES
 from misstep.monitor.search.judge_report import JudgeReport
+from misstep.monitor.search.runs import RunSummary
 from misstep.operations import grading, judges
 from misstep.operations.overview import get_summary
+from misstep.operations.runs import list_runs
 from misstep.operations.settings import get_model_in_use, get_spend
 from misstep.wire import links
 from misstep.wire.errors import NotFound
 from misstep.wire.vocabulary import Result
 
-ALL = 1000  # more judges than an agent may have, and the longest page
 VERDICTS_SHOWN = 8
 TELLING_VERDICTS = 5  # fewer say nothing about a judge
 NEARLY_ALL = 0.8  # no real fault is this common for long, so the judge is the likelier culprit
@@ -47,7 +49,6 @@ def judge_page(visit: Visit) -> Response:
     judge = visited_judge(visit)
     report = visit.call(judges.get_judge_report, **visit.fields(judges.get_judge_report) | {"id": judge.id})
     mostly = _mostly(report)
-    latest = {"agent": judge.agent, "judge": judge.name, "limit": VERDICTS_SHOWN}
     return visit.render(
         "judges/judge.html",
         judge=judge,
@@ -57,8 +58,8 @@ def judge_page(visit: Visit) -> Response:
             link=lambda day: links.runs(judge.agent, judge=judge.name, verdict="fail", **charts.day_bounds(day)),
             of="runs failed",
         ),
-        fails=visit.call(grading.list_verdicts, verdict=Result.FAIL, **latest).items,
-        undecided=visit.call(grading.list_verdicts, verdict=mostly, **latest).items[:1] if mostly else [],
+        fails=_latest(visit, judge, Result.FAIL, VERDICTS_SHOWN),
+        undecided=_latest(visit, judge, mostly, 1) if mostly else [],
         fails_nearly_all=_fails_nearly_all(report),
         least_drawn=LEAST_DRAWN,
         **_grading_state(visit, judge.agent, judge),
@@ -135,6 +136,12 @@ def _backfills(visit: Visit, agent: str, judge: str | None) -> list[Backfill]:
     return [
         one for one in visit.call(grading.list_backfills, agent=agent).items if not judge or one.judge in (None, judge)
     ]
+
+
+def _latest(visit: Visit, judge: ManagedJudge, result: Result, most: int) -> list[tuple[RunSummary, StoredVerdict]]:
+    """Of live runs, as the page's numbers are."""
+    found = visit.call(list_runs, agent=judge.agent, judge=judge.name, verdict=result, limit=most).items
+    return [(run, verdict) for run in found for verdict in run.verdicts if verdict.judge_id == judge.id]
 
 
 def _mostly(report: JudgeReport) -> Result | None:

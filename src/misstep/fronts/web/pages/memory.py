@@ -10,7 +10,8 @@ from misstep.fronts.responses import download
 from misstep.fronts.rest.fields import from_query
 from misstep.fronts.web import charts, formats
 from misstep.fronts.web.declaring import form, page, section
-from misstep.fronts.web.visit import Visit
+from misstep.fronts.web.typed import lines_of
+from misstep.fronts.web.visit import ALL, Visit, text_of
 from misstep.memory.detail import EntryDetail
 from misstep.memory.entries import Entry
 from misstep.memory.ledger import POINTS_SHOWN
@@ -25,7 +26,6 @@ from misstep.wire.runs import StepRecord
 from misstep.wire.text import parse_json
 from misstep.wire.vocabulary import Kind
 
-ALL = 1000
 READS_SHOWN = 15
 VERSIONS_SHOWN = 20
 LOOKED_UP = 12  # of the entries that one run read; its steps show them all
@@ -107,10 +107,7 @@ def import_file(visit: Visit) -> Response:
     if not visit.files:
         raise InvalidInput("Choose a Markdown or JSON file.")
     file, fields = visit.files[0], visit.fields(entry_files.import_entries) | {"agent": visit.agent}
-    try:
-        content = file.file.read().decode()
-    except UnicodeDecodeError as error:
-        raise InvalidInput(f"The file is not UTF-8 text: see byte {error.start}. Save it as UTF-8.") from None
+    content = text_of(file)
     done = visit.call(entry_files.import_entries, **fields | {"content": content, "filename": file.filename or None})
     told = f"Imported {formats.plural(done.written, 'entry', 'entries')}; {done.unchanged:,} were there already."
     back = links.memory(visit.agent, room=fields.get("room"), branch=fields.get("branch"))
@@ -175,7 +172,7 @@ def _points(entry: EntryDetail) -> list[charts.Point]:
 def _save(visit: Visit, **where: str | None) -> Response:
     typed = visit.fields(entries.write_entry) | {
         "value": _typed_value(visit),
-        "pattern_refs": _lines(visit.form.get("pattern_refs", "")),
+        "pattern_refs": lines_of(visit.form.get("pattern_refs", "")),
         "author": f"human/{visit.call.caller.name}",
     }
     entry = visit.call(entries.write_entry, **typed | where)
@@ -191,7 +188,7 @@ def _shown(visit: Visit, entry: Entry, toast: str) -> Response:
 def _typed_value(visit: Visit) -> Any:
     if visit.form.get("type") == EntryType.PROCEDURE:
         return _typed_procedure(visit)
-    text = visit.form.get("value", "").replace("\r\n", "\n").strip()
+    text = visit.form.get("value", "").strip()
     try:
         return parse_json(text) if visit.form.get("is_json") == "true" else text
     except (ValueError, RecursionError) as error:
@@ -202,12 +199,9 @@ def _typed_procedure(visit: Visit) -> dict[str, Any]:
     def typed(name: str) -> str:
         return visit.form.get(f"value.{name}", "").strip()
 
-    wanted = {name: listed for name in ENVIRONMENT if (listed := _lines(typed(f"preconditions.{name}"), ","))}
+    listed = {name: lines_of(typed(f"preconditions.{name}").replace(",", "\n")) for name in ENVIRONMENT}
+    wanted = {name: values for name, values in listed.items() if values}
     optional = {"verify": typed("verify"), "preconditions": wanted}
-    return {"goal": typed("goal"), "steps": _lines(typed("steps"))} | {
+    return {"goal": typed("goal"), "steps": lines_of(typed("steps"))} | {
         name: value for name, value in optional.items() if value
     }
-
-
-def _lines(text: str, separator: str = "\n") -> list[str]:
-    return [line.strip() for line in text.split(separator) if line.strip()]

@@ -9,7 +9,6 @@ from misstep.fronts.web.pages.settings import back_to, settings_page
 from misstep.fronts.web.visit import Visit
 from misstep.monitor.search.detail import RunDetail
 from misstep.operations import retention
-from misstep.operations.overview import list_agents
 from misstep.operations.sessions import SessionTurns
 from misstep.wire import links
 from misstep.wire.errors import InvalidInput, MisstepError
@@ -19,7 +18,7 @@ from misstep.wire.errors import InvalidInput, MisstepError
 def retention_section(visit: Visit) -> Markup | None:
     if not visit.can(retention.set_retention):
         return None
-    agents = [(agent.name, agent.name) for agent in visit.call(list_agents, limit=1000).items]
+    agents = [(name, name) for name in visit.agent_names]
     return visit.fragment("retention/settings.html", saved=visit.call(retention.get_retention), agents=agents)
 
 

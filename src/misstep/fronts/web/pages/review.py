@@ -6,8 +6,7 @@ from starlette.responses import Response
 
 from misstep.fronts.web.conversation import Conversation
 from misstep.fronts.web.declaring import form, page
-from misstep.fronts.web.pages.judges import ALL
-from misstep.fronts.web.visit import Visit
+from misstep.fronts.web.visit import ALL, Visit
 from misstep.judging.grading.labels import LEAST_DRAWN, ReviewItem
 from misstep.operations import labels
 from misstep.operations.judges import get_judge_report, list_judges

@@ -9,7 +9,7 @@ from starlette.responses import Response
 from misstep.fronts.responses import download
 from misstep.fronts.web import formats
 from misstep.fronts.web.declaring import form, page
-from misstep.fronts.web.visit import Visit
+from misstep.fronts.web.visit import Visit, text_of
 from misstep.judging.rules.language import EXAMPLES
 from misstep.judging.rules.results import RuleStatus
 from misstep.judging.rules.rule import Rule
@@ -74,10 +74,7 @@ def rules_file(visit: Visit) -> Response:
 
 @form("/rules/instructions", shown_on=rules_page)
 def give_instructions(visit: Visit) -> Response:
-    try:
-        text = visit.files[0].file.read().decode() if visit.files else visit.form.get("instructions", "")
-    except UnicodeDecodeError as error:
-        raise InvalidInput(f"The file is not UTF-8 text: see byte {error.start}. Save it as UTF-8.") from None
+    text = text_of(visit.files[0]) if visit.files else visit.form.get("instructions", "")
     if not text.strip():
         raise InvalidInput("Paste the agent's instructions, or choose a file that holds them.")
     view = visit.call(rules.give_instructions, agent=visit.agent, instructions=text)

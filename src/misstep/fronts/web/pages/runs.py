@@ -10,7 +10,7 @@ from misstep.fronts.responses import download
 from misstep.fronts.rest.fields import from_query
 from misstep.fronts.web import charts, formats
 from misstep.fronts.web.declaring import form, page
-from misstep.fronts.web.visit import Visit
+from misstep.fronts.web.visit import ALL, Visit
 from misstep.monitor.search.volume import DayVolume
 from misstep.operations.judges import list_judges
 from misstep.operations.overview import get_status, list_agents
@@ -22,7 +22,6 @@ from misstep.wire.errors import InvalidInput
 
 MOST_CHART_DAYS = 90
 LEAST_CHART_DAYS = 14
-MOST_LISTED = 1000  # judges and saved views in the filter bar
 
 _NOT_FILTERS = ("agent", "cursor", "limit", "format", "imported")
 
@@ -32,8 +31,8 @@ def runs_page(visit: Visit) -> Response:
     shared: dict[str, Any] = {
         "agent": visit.agent,
         "chosen": _chosen(visit),
-        "judges": visit.call(list_judges, agent=visit.agent, limit=MOST_LISTED).items,
-        "views": visit.call(list_views, agent=visit.agent, limit=MOST_LISTED).items,
+        "judges": visit.call(list_judges, agent=visit.agent, limit=ALL).items,
+        "views": visit.call(list_views, agent=visit.agent, limit=ALL).items,
     }
     try:
         filters = list_filters(visit) | {"agent": visit.agent}

@@ -8,8 +8,8 @@ from markupsafe import Markup
 from starlette.responses import Response
 
 from misstep.fronts.web.declaring import form, page, section
-from misstep.fronts.web.judge_form import lines_of
 from misstep.fronts.web.marking import Mark
+from misstep.fronts.web.typed import lines_of
 from misstep.fronts.web.visit import Visit
 from misstep.operations import settings
 from misstep.wire import links

@@ -85,7 +85,7 @@ def targets_page(visit: Visit) -> Response:
 @form("/suites/targets", shown_on=targets_page)
 def save_target(visit: Visit) -> Response:
     fields = visit.fields(test_runs.save_test_target) | {"agent": visit.agent}
-    fields |= {"system_prompt": fields.get("system_prompt", "").replace("\r\n", "\n") or None}
+    fields |= {"system_prompt": fields.get("system_prompt")}
     fields |= {"tools": _json(visit, "tools", None), "settings": _json(visit, "settings", {})}
     saved = visit.call(test_runs.save_test_target, **fields)
     if saved.webhook_secret:

@@ -24,6 +24,9 @@ on("keydown", ".menu[open]", (menu, event) => {
   menu.querySelector("summary").focus();
 });
 
+// On a phone the tabs are a strip, whose current one may lie beyond the edge.
+each(".sidebar-tabs > [aria-current]", (tab) => (tab.parentElement.scrollLeft = tab.offsetLeft - tab.offsetWidth));
+
 function choose(chosen) {
   for (const tab of chosen.parentElement.children) {
     tab.setAttribute("aria-selected", tab === chosen);
