@@ -20,7 +20,9 @@ def test_the_demo_serves_its_story_goes_on_grading_and_leaves_nothing_behind(hom
     try:
         wait_for(lambda: "http://" in log.read_text() or process.poll() is not None, seconds=180)
         assert process.poll() is None, log.read_text()
-        with httpx2.Client(base_url=re.search(r"http://\S+", log.read_text())[0] + "/api/v1", trust_env=False) as api:
+        url = re.search(r"http://\S+", log.read_text())[0]
+        assert "shop/support" in httpx2.get(url, timeout=180, trust_env=False, follow_redirects=True).text
+        with httpx2.Client(base_url=f"{url}/api/v1", timeout=180, trust_env=False) as api:
             assert api.get("/eval/summary", params={"agent": "shop/support"}).json()["coverage"] == 1
             (run_id,) = api.post("/runs", json={"agent": "new", "runs": [refund_line("1", fails=True)]}).json()["ids"]
             verdict = wait_for(lambda: api.get(f"/runs/{run_id}").json()["verdicts"])[0]

@@ -15,6 +15,7 @@ from misstep.demo.story import DAYS, first_midnight, play
 from misstep.judging.judges.starters import STARTER_JUDGES
 from misstep.monitor.alerts.wording import counted
 from misstep.operations import fixes
+from misstep.operations.automations import list_automations
 from misstep.operations.behaviors import get_behavior
 from misstep.operations.incidents import get_incident, list_incidents
 from misstep.operations.runs import list_runs
@@ -82,6 +83,11 @@ def test_an_incident_points_at_the_version_that_caused_it(story):
     blamed = {name: one.value for name, one in culprits.items() if one.dimension == "agent_version"}
     assert [version for name, version in blamed.items() if "issue_refund" in name] == ["1.4"]
     assert "resolved" in {one.status for one in found if "track_parcel" in one.name}
+
+
+def test_the_automations_fire_on_the_failed_refunds(story):
+    found = story.call(list_automations, agent=AGENT).items
+    assert [bool(one.fired) and not one.problem for one in found] == [True, True]
 
 
 @pytest.mark.usefixtures("runs")  # they are listed before this test carries the story on

@@ -2,8 +2,10 @@
 
 import os
 import threading
+import time
 import webbrowser
-from contextlib import suppress
+from contextlib import closing
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Annotated
@@ -11,10 +13,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from misstep.cli.serve import running_long
-from misstep.wire.errors import InvalidInput
 
 if TYPE_CHECKING:
-    from misstep.app.serving import Server
     from misstep.demo.stage import Stage
     from misstep.infra.settings import Settings
 
@@ -24,14 +24,17 @@ DEMO_PORT = 4319
 
 def demo(
     port: Annotated[
-        int | None, typer.Option(min=0, max=65535, help=f"Default: {DEMO_PORT}, or a free one if that is taken.")
+        int | None,
+        typer.Option(min=0, max=65535, metavar="N", help=f"Default: {DEMO_PORT}, or a free one if that is taken."),
     ] = None,
     browser: Annotated[bool, typer.Option(help="Open the result in a browser.")] = True,
 ) -> None:
     """Watch a flawed support agent work for two simulated weeks. Nothing is kept, and your own data is not touched."""
+    began = time.monotonic()
     from misstep.app.serving import tune_interpreter, working
     from misstep.demo.hosting import open_stage
-    from misstep.demo.story import DAYS, play
+    from misstep.demo.showing import Showing
+    from misstep.demo.story import DAYS
     from misstep.infra.clock import system_clock
     from misstep.infra.settings import Settings
 
@@ -39,28 +42,29 @@ def demo(
     with running_long(), TemporaryDirectory(prefix="misstep-demo-") as folder:
         # The SDK reads these, and would otherwise share a spool and a key with the user's own agents.
         os.environ.update(MISSTEP_HOME=folder, MISSTEP_API_KEY="")
-        with open_stage(Path(folder), until=now) as stage:
-            server = _listen(stage, port)
+        with (
+            open_stage(Path(folder), until=now) as stage,
+            closing(Showing(stage, port, usual_port=DEMO_PORT, on_open=partial(_invite, browser=browser))) as showing,
+        ):
             tune_interpreter()
-            label = "A support agent is working through two simulated weeks"
-            with typer.progressbar(play(stage, until=now), DAYS, label, file=typer.get_text_stream("stderr")) as days:
+            story, label = (
+                showing.play(until=now, began=began),
+                "A support agent is working through two simulated weeks",
+            )
+            with closing(story), typer.progressbar(story, DAYS, label, file=typer.get_text_stream("stderr")) as days:
                 list(days)
             _hand_over(stage, own)
-            typer.echo(f"The demo is at {server.url}\nCtrl-C ends it and removes its data.", err=True)
-            if browser:  # a text browser would hold this thread until it is closed
-                threading.Thread(target=webbrowser.open, args=[_first_page(server)], daemon=True).start()
             with working(stage.call.installation):
-                server.run()
+                showing.serve()
 
 
-def _listen(stage: "Stage", port: int | None) -> "Server":
-    from misstep.app.serving import Server
-    from misstep.demo.hosting import HOST
+def _invite(url: str, *, browser: bool) -> None:
+    from misstep.demo.stage import AGENT
+    from misstep.wire import links
 
-    if port is None:
-        with suppress(InvalidInput):
-            return Server(stage.call.installation, host=HOST, port=DEMO_PORT)
-    return Server(stage.call.installation, host=HOST, port=port or 0)
+    typer.echo(f"\nThe demo is at {url}\nCtrl-C ends it and removes its data.", err=True)
+    if browser:  # a text browser would hold this thread until it is closed
+        threading.Thread(target=webbrowser.open, args=[url + links.overview(AGENT)], daemon=True).start()
 
 
 def _hand_over(stage: "Stage", own: "Settings") -> None:
@@ -70,11 +74,3 @@ def _hand_over(stage: "Stage", own: "Settings") -> None:
     stage.clock.go_live()
     if own.model:
         stage.call(set_model, model=own.model, base_url=own.model_base_url)
-
-
-def _first_page(server: "Server") -> str:
-    from urllib.parse import urlencode
-
-    from misstep.demo.stage import AGENT
-
-    return f"{server.url}/overview?{urlencode({'agent': AGENT})}"

@@ -41,7 +41,7 @@ def open_stage(home: Path, *, until: datetime) -> Iterator[Stage]:
 
 @contextmanager
 def _serving_the_agent(installation: Installation) -> Iterator[str]:
-    """The agent has a port of its own, so that visitors never see a story that is half told."""
+    """The agent has a port of its own, since the visitors' holds programs back until the story is told."""
     server = Server(installation, host=HOST, port=0)
     thread = threading.Thread(target=server.run, name="misstep-demo-server", daemon=True)
     thread.start()

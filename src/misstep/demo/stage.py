@@ -5,14 +5,15 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from misstep import pipeline
 from misstep.accounts.callers import Caller, Role
-from misstep.app.opening import catch_up
 from misstep.demo.agent import CANDIDATE, STABLE, SupportAgent
 from misstep.demo.clock import StoryClock
 from misstep.demo.customers import next_visit
 from misstep.demo.model import ScriptedModel
 from misstep.demo.shop import Shop
 from misstep.infra.installation import Installation
+from misstep.infra.jobs.runner import run_due
 from misstep.operations.fixes import list_fixes
 from misstep.operations.operation import Call
 from misstep.sdk.client import Misstep
@@ -23,6 +24,9 @@ AGENT = "shop/support"
 SEED = 7
 FLUSH_SECONDS = 120  # only a stuck server takes that long
 REPLAY_POLL_SECONDS = 0.03
+
+# Housekeeping would be due after every simulated hour. It is done once, as the story ends.
+_UNSCHEDULED = [job for job in pipeline.JOBS if not job.every]
 
 
 class Stage:
@@ -47,10 +51,10 @@ class Stage:
             )
 
     def settle(self) -> None:
-        """Let Misstep take in what was sent, and do all the work that is due by now."""
+        """Let Misstep take in what was sent, and do the work that follows from it."""
         deadline = time.monotonic() + FLUSH_SECONDS
         while self.client.flush(FLUSH_SECONDS) and time.monotonic() < deadline:
-            catch_up(self.call.installation)
+            run_due(self.call.installation, _UNSCHEDULED)
             if not self.call(list_fixes, status="testing", limit=1).items:
                 return
             time.sleep(REPLAY_POLL_SECONDS)  # the story's time stands still while the agent replays

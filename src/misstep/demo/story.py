@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from datetime import datetime, timedelta
 from functools import partial
 
+from misstep.app.opening import catch_up
 from misstep.demo.chapters import CHAPTERS
 from misstep.demo.customers import arrivals
 from misstep.demo.stage import Scene, Stage
@@ -25,6 +26,8 @@ def play(stage: Stage, *, until: datetime) -> Iterator[int]:
         for moment, happen in sorted(_events(stage, day, midnight, until), key=lambda event: event[0]):
             stage.clock.wait_until(moment)
             happen()
+        if day == DAYS:
+            catch_up(stage.call.installation)
         yield day
 
 

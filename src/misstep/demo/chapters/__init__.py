@@ -1,6 +1,7 @@
 """What happens besides the daily traffic. To add a chapter, write a module with `SCENES` and list it here."""
 
 from misstep.demo.chapters import (
+    automations,
     carrier_outage,
     knowledge,
     opening,
@@ -20,6 +21,7 @@ CHAPTERS = [
     triage.SCENES,
     repairs.SCENES,
     rollout.SCENES,
+    automations.SCENES,
     regressions.SCENES,
     reports.SCENES,
 ]
