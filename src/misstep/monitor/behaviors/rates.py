@@ -13,6 +13,8 @@ from misstep.monitor.behaviors.catalog import BehaviorRef
 from misstep.monitor.behaviors.tables import behavior_runs, behaviors
 from misstep.wire.vocabulary import Engine, Result, Traffic
 
+_DAY_IN_MICROSECONDS = sa.literal_column("86400000000", sa.BigInteger)
+
 
 @dataclass(frozen=True, kw_only=True)
 class Period:
@@ -34,21 +36,28 @@ class Basis:
 
     def runs(self, period: Period) -> sa.Subquery:
         """With the columns `run_number` and `started_at`."""
-        if not self.model_judges:
-            graded = graded_runs.c
-            live = (graded.agent_id == self.agent_id, graded.traffic == Traffic.LIVE, graded.result != Result.ERROR)
-            return (
-                sa.select(graded.run_number, graded.started_at).where(*live, period.holds(graded.started_at)).subquery()
-            )
-        current = current_verdicts.c
-        read = sa.select(current.run_number, current.started_at).where(
-            current.judge_id.in_(self.model_judges),
-            current.model_result.is_not(None),
-            current.model_result != Result.ERROR,
-            current.traffic == Traffic.LIVE,
-            period.holds(current.started_at),
-        )
-        return read.distinct().subquery()
+        table, counts = self._source(period)
+        query = sa.select(table.c.run_number, table.c.started_at).where(counts)
+        return (query.distinct() if len(self.model_judges) > 1 else query).subquery()
+
+    def holds(self, run_number: sa.ColumnElement[Any], period: Period) -> sa.ColumnElement[bool]:
+        table, counts = self._source(period)
+        return sa.exists().where(table.c.run_number == run_number, counts)
+
+    def _source(self, period: Period) -> tuple[sa.FromClause, sa.ColumnElement[bool]]:
+        table = (current_verdicts if self.model_judges else graded_runs).alias()
+        row = table.c
+        if self.model_judges:
+            graded = row.judge_id.in_(self.model_judges) & row.model_result.is_not(None)
+            graded &= row.model_result != Result.ERROR
+        else:
+            graded = (row.agent_id == self.agent_id) & (row.result != Result.ERROR)
+        return table, graded & (row.traffic == Traffic.LIVE) & period.holds(row.started_at)
+
+
+def day_of(moment: sa.ColumnElement[Any]) -> sa.Label[int]:
+    """As `day_number` gives it."""
+    return (sa.type_coerce(moment, sa.BigInteger) // _DAY_IN_MICROSECONDS).label("day")
 
 
 def basis_from(agent_id: int, finders: Collection[tuple[int | None, Engine | None]]) -> Basis:
@@ -64,9 +73,12 @@ def basis_of(tx: Tx, behavior: BehaviorRef) -> Basis:
     return basis_from(behavior.agent_id, [(row.judge_id, row.engine) for row in rows])
 
 
-def is_member(behavior_id: int, run_number: sa.ColumnElement[Any]) -> sa.ColumnElement[bool]:
-    """The condition on which to join `behavior_runs`."""
-    return (behavior_runs.c.behavior_id == behavior_id) & (behavior_runs.c.run_number == run_number)
+def is_member(behavior_id: int, basis: Basis, period: Period) -> sa.ColumnElement[bool]:
+    """The rows of `behavior_runs` that a share counts."""
+    member = behavior_runs.c
+    return (
+        (member.behavior_id == behavior_id) & period.holds(member.started_at) & basis.holds(member.run_number, period)
+    )
 
 
 def runs_of_behavior(behavior_id: int) -> sa.Select[int]:
@@ -75,10 +87,3 @@ def runs_of_behavior(behavior_id: int) -> sa.Select[int]:
         behaviors.c.id == behavior_id
     )
     return sa.select(behavior_runs.c.run_number).where(behavior_runs.c.behavior_id == surviving.scalar_subquery())
-
-
-def runs_in(tx: Tx, behavior_id: int, period: Period) -> list[int]:
-    member = behavior_runs.c
-    return tx.scalars(
-        sa.select(member.run_number).where(member.behavior_id == behavior_id, period.holds(member.started_at))
-    )

@@ -8,5 +8,4 @@ class IncidentOpened:
     incident_id: int
     behavior_id: int
     agent_id: int
-    sessions: int  # those that opened it
-    recent: bool  # a live run that began lately has just landed. False when a merge or rediscovery opened it
+    recent: bool  # a live run that began lately has just landed. False when an import, a merge or rediscovery opened it

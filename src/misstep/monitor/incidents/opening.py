@@ -54,7 +54,7 @@ def open_if_recurring(tx: Tx, event: RunsJoinedBehavior) -> None:
     incident_id = incident.id if incident else tx.add(incidents, began_at=found.began_at, opened_at=tx.now, **ids)
     add_to_timeline(tx, incident_id, *_opening_line(found, thresholds, again=bool(incident)), author=BUILT_IN)
     recent = event.recent and not found.undated
-    tx.emit(IncidentOpened(incident_id=incident_id, sessions=found.sessions, recent=recent, **ids))
+    tx.emit(IncidentOpened(incident_id=incident_id, recent=recent, **ids))
 
 
 def resolve_if_emptied(tx: Tx, event: RunsLeftBehavior) -> None:

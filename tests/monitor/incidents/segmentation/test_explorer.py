@@ -25,11 +25,15 @@ def test_the_version_stands_out_among_the_sessions_that_called_the_tool(call, se
         segmented(call, dimension="colour")
 
 
-def test_a_sample_of_heavy_traffic_is_scaled_up_to_the_true_rates(call, send, monkeypatch):
-    monkeypatch.setattr(counting, "MOST_SPARED", 10)
-    send(*tool_lines(8, agent_version="2"), *tool_lines(30, fails=False, agent_version="1"))
-    found = segmented(call)
-    assert (found.estimated, found.overall.total, found.culprit.value, found.culprit.rest.total) == (True, 38, "2", 30)
+def test_a_sample_of_heavy_traffic_favours_no_length_of_session_and_is_scaled_up(call, send, monkeypatch):
+    monkeypatch.setattr(counting, "MOST_RUNS", 60)
+    send(*tool_lines(8, agent_version="2"), *tool_lines(24, fails=False, agent_version="short"))
+    send(*(tool_line(fails=False, agent_version="long", session_id=f"chat-{turn % 24}") for turn in range(96)))
+    found = segmented(call, dimension="agent_version")
+    assert (found.estimated, found.overall.count, found.culprit.value) == (True, 8, "2")
+    assert {one.value: one.rate.total for one in found.segments} == pytest.approx(
+        {"2": 8, "short": 24, "long": 24}, abs=4
+    )
 
 
 def test_one_long_session_cannot_make_a_culprit(call, send):

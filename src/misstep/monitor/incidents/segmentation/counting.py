@@ -2,23 +2,29 @@
 
 import random
 from collections import Counter, defaultdict
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from typing import Any
 
 import sqlalchemy as sa
 
 from misstep.infra.store.transaction import Tx, chunks
 from misstep.monitor.behaviors.catalog import BehaviorRef
-from misstep.monitor.behaviors.rates import Period, basis_of, runs_in
-from misstep.monitor.behaviors.tables import behavior_patterns
+from misstep.monitor.behaviors.rates import Basis, Period, basis_of, is_member
+from misstep.monitor.behaviors.tables import behavior_patterns, behavior_runs
 from misstep.monitor.incidents.segmentation.ranking import Tally, Weights
 from misstep.runs.tables import run_facets, runs
 from misstep.wire.vocabulary import Traffic
 
-MOST_RUNS = 250_000  # the latest in the window; it bounds the memory
 # Beyond these, sessions are drawn from all over the window. More would slow the page and hardly sharpen the test.
-MOST_AFFECTED, MOST_SPARED = 2_000, 5_000
+MOST_AFFECTED, MOST_RUNS = 1_000, 4_000
 RUNS_FOR_DIMENSIONS = 5_000
 TOOL = "tool"
+
+# Multiples of the golden ratio spread evenly, so a draw by them cannot fall in step with traffic that takes turns.
+_GOLDEN, _CIRCLE = 2_654_435_761, 2**32
+
+_Holders = dict[tuple[str, str], set[str]]  # the sessions with each dimension and value
+_Sessions = dict[str, int]  # each with one of its runs
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,26 +32,25 @@ class Counts:
     everyone: Tally
     tallies: dict[str, dict[str, Tally]]  # by dimension and value
     weights: Weights
-    period: Period  # shorter than was asked for, if that held too many runs
     tool: str | None  # only sessions that called it were counted
 
 
 def count_sessions(tx: Tx, behavior: BehaviorRef, period: Period) -> Counts:
     """A session is one unit, since its runs share a customer and a fate. It has each value that its runs have."""
-    session_of, period = _graded_runs(tx, behavior, period)
-    affected = {session_of[number] for number in runs_in(tx, behavior.id, period) if number in session_of}
+    basis = basis_of(tx, behavior)
+    members = sa.select(behavior_runs.c.session, behavior_runs.c.run_number)
+    shown: _Sessions = dict(tx.execute(members.where(is_member(behavior.id, basis, period))).all())
+    affected = {one: shown[one] for one in random.Random(0).sample(sorted(shown), min(len(shown), MOST_AFFECTED))}
+    having = _holders(tx, basis, period, affected)
     # Calling the tool that a fault is about explains nothing, and nor does whatever goes with calling it.
     tool = _tool_of(tx, behavior.id)
-    callers = {session_of[number] for number in _runs_calling(tx, behavior.agent_id, tool) if number in session_of}
-    tool = tool if affected and affected <= callers else None
-    spared = (callers if tool else set(session_of.values())) - affected
-    (affected, affected_weight), (spared, spared_weight) = _draw(affected, MOST_AFFECTED), _draw(spared, MOST_SPARED)
-    drawn = affected | spared
+    tool = tool if tool and affected and len(having.get((TOOL, tool), ())) == len(affected) else None
+    drawn, weight = _draw(tx, basis, period, tool)
+    spared = {session: number for session, number in drawn.items() if session not in shown}
     return Counts(
-        everyone=Tally(len(affected), len(drawn)),
-        tallies=_tallies(tx, {number: one for number, one in session_of.items() if one in drawn}, affected),
-        weights=Weights(affected_weight, spared_weight),
-        period=period,
+        everyone=Tally(len(affected), len(affected) + len(spared)),
+        tallies=_tallies(having, _holders(tx, basis, period, spared)),
+        weights=Weights(len(shown) / len(affected) if affected else 1, weight),
         tool=tool,
     )
 
@@ -62,39 +67,68 @@ def count_values(tx: Tx, agent_id: int) -> dict[str, Counter[str]]:
     return found
 
 
-def _graded_runs(tx: Tx, behavior: BehaviorRef, period: Period) -> tuple[dict[int, str], Period]:
-    """Each run's session, and the period that they cover."""
-    basis = basis_of(tx, behavior)
-    if tx.count(graded := basis.runs(period)) > MOST_RUNS:
-        newest = sa.select(graded.c.started_at).order_by(graded.c.started_at.desc())
-        period = replace(period, since=tx.scalar(newest.offset(MOST_RUNS).limit(1)))
-    sessions = sa.select(runs.c.number, sa.func.coalesce(runs.c.session_id, runs.c.id))
-    rows = tx.execute(sessions.where(runs.c.number.in_(sa.select(basis.runs(period).c.run_number))))
-    return dict(rows.all()), period
+def _draw(tx: Tx, basis: Basis, period: Period, tool: str | None) -> tuple[_Sessions, float]:
+    """A sample of the graded sessions that is the same each time, and how many sessions each of it stands for.
+
+    A session is drawn with its first run, so a long one has the same chance as a short one.
+    """
+    graded, earlier = basis.runs(period), runs.alias("earlier").c
+    pool = sa.select(graded.c.run_number).where(_calls(graded.c.run_number, tool))
+    weight = max(1, _most_runs(tx, basis, period, tool) / MOST_RUNS)
+    picked = pool.where(graded.c.run_number % (_CIRCLE // 2) * _GOLDEN % _CIRCLE < round(_CIRCLE / weight))
+    is_first = ~sa.exists().where(
+        earlier.session_id == runs.c.session_id,
+        earlier.number < runs.c.number,
+        basis.holds(earlier.number, period),
+        _calls(earlier.number, tool),
+    )
+    sessions = sa.select(sa.func.coalesce(runs.c.session_id, runs.c.id), runs.c.number)
+    return dict(tx.execute(sessions.where(runs.c.number.in_(picked), is_first)).all()), weight
 
 
-def _draw(sessions: set[str], most: int) -> tuple[set[str], float]:
-    """A sample that is the same each time, and how many sessions each of it stands for."""
-    if len(sessions) <= most:
-        return sessions, 1
-    return set(random.Random(0).sample(sorted(sessions), most)), len(sessions) / most
+def _most_runs(tx: Tx, basis: Basis, period: Period, tool: str | None) -> int:
+    """How many there are to draw from, at most. Two counts of an index are far quicker than the exact join."""
+    number = basis.runs(period).c.run_number
+    graded, first, last = tx.execute(sa.select(sa.func.count(), sa.func.min(number), sa.func.max(number))).one()
+    if not (tool and graded):
+        return int(graded)
+    facet = run_facets.c
+    calling = (facet.agent_id == basis.agent_id, facet.key == TOOL, facet.value == tool)
+    return min(int(graded), tx.count(run_facets, *calling, facet.run_number.between(first, last)))
 
 
-def _tallies(tx: Tx, session_of: dict[int, str], affected: set[str]) -> dict[str, dict[str, Tally]]:
-    facets = sa.select(run_facets.c.run_number, run_facets.c.key, run_facets.c.value)
-    holders: defaultdict[tuple[str, str], set[str]] = defaultdict(set)
-    for chunk in chunks(list(session_of)):
-        for number, key, value in tx.all(facets.where(run_facets.c.run_number.in_(chunk))):
-            holders[key, value].add(session_of[number])
+def _calls(run_number: sa.ColumnElement[Any], tool: str | None) -> sa.ColumnElement[bool]:
+    facet = run_facets.alias().c
+    return (
+        sa.exists().where(facet.run_number == run_number, facet.key == TOOL, facet.value == tool) if tool else sa.true()
+    )
+
+
+def _holders(tx: Tx, basis: Basis, period: Period, sessions: _Sessions) -> _Holders:
+    facet, holders = run_facets.c, defaultdict[tuple[str, str], set[str]](set)
+    query = sa.select(runs.c.session_id, facet.key, facet.value).join_from(runs, run_facets).distinct()
+    for chunk in chunks(sorted(sessions)):
+        for session, key, value in tx.all(
+            query.where(runs.c.session_id.in_(chunk), basis.holds(runs.c.number, period))
+        ):
+            holders[key, value].add(session)
+    # The rest are runs with no session, each a session of one.
+    found = set().union(*holders.values())
+    lone = {number: session for session, number in sessions.items() if session not in found}
+    for chunk in chunks(sorted(lone)):
+        for number, key, value in tx.all(
+            sa.select(*facet["run_number", "key", "value"]).where(facet.run_number.in_(chunk))
+        ):
+            holders[key, value].add(lone[number])
+    return holders
+
+
+def _tallies(affected: _Holders, spared: _Holders) -> dict[str, dict[str, Tally]]:
     tallies: dict[str, dict[str, Tally]] = {}
-    for (key, value), sessions in sorted(holders.items()):
-        tallies.setdefault(key, {})[value] = Tally(len(sessions & affected), len(sessions))
+    for pair in sorted(affected.keys() | spared.keys()):
+        shown, others = len(affected.get(pair, ())), len(spared.get(pair, ()))
+        tallies.setdefault(pair[0], {})[pair[1]] = Tally(shown, shown + others)
     return tallies
-
-
-def _runs_calling(tx: Tx, agent_id: int, tool: str | None) -> list[int]:
-    called = (run_facets.c.agent_id == agent_id, run_facets.c.key == TOOL, run_facets.c.value == tool)
-    return tx.scalars(sa.select(run_facets.c.run_number).where(*called)) if tool else []
 
 
 def _tool_of(tx: Tx, behavior_id: int) -> str | None:

@@ -9,12 +9,11 @@ from misstep.infra.store.transaction import Tx
 from misstep.monitor.behaviors.catalog import BehaviorRef
 from misstep.monitor.behaviors.rates import Period
 from misstep.monitor.incidents.segmentation.counting import Counts, count_sessions, count_values
-from misstep.monitor.incidents.segmentation.ranking import UNSAMPLED, Segment, rank
+from misstep.monitor.incidents.segmentation.ranking import MOST_VALUES, UNSAMPLED, Segment, rank
 from misstep.wire.errors import InvalidInput
 from misstep.wire.shapes import Shape
 from misstep.wire.text import shorten
 
-MOST_VALUES = 20  # of one dimension; the rest are rarer or less affected
 EXAMPLE_VALUES = 5
 
 
@@ -59,8 +58,8 @@ def segment(tx: Tx, behavior: BehaviorRef, period: Period, dimension: str | None
         overall=counts.weights.rate(counts.everyone),
         estimated=counts.weights != UNSAMPLED,
         among_callers_of=counts.tool,
-        since=counts.period.since,
-        until=counts.period.until,
+        since=period.since,
+        until=period.until,
     )
 
 

@@ -1,5 +1,6 @@
 """Comparing each slice of the sessions with the rest, and allowing for how many were compared."""
 
+import heapq
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -11,6 +12,7 @@ from misstep.wire.shapes import Shape
 
 FALSE_ALARMS = 0.01  # the chance that noise makes any slice stand out, over all dimensions together
 LEAST_SESSIONS = 5  # on each side. Smaller slices are not tested, or a dimension of user ids would drown the others
+MOST_VALUES = 20  # of one dimension that are shown; the rest are rarer or less affected
 LEAST_RATIO = 1.5  # in very much traffic, differences that are too small to matter are significant too
 
 
@@ -54,7 +56,7 @@ class Segment(Shape):
 
 
 def rank(everyone: Tally, tallies: Mapping[str, Mapping[str, Tally]], weights: Weights = UNSAMPLED) -> list[Segment]:
-    """Every value of every dimension, the strongest evidence first.
+    """The values of every dimension, the strongest evidence first.
 
     Each is tested against all other sessions by Fisher's exact test. The false-alarm allowance is shared equally among
     the dimensions, and within one among its values (Bonferroni), which holds however they depend on each other.
@@ -64,13 +66,20 @@ def rank(everyone: Tally, tallies: Mapping[str, Mapping[str, Tally]], weights: W
     dimensions = sum(map(bool, testable.values()))
     scored = []
     for name, values in tallies.items():
-        for value, tally in values.items():
+        for value, tally in _worth_showing(values, everyone):
             log_p = None
             if _is_testable(tally, everyone):
                 log_p = _log_upper_tail(tally, everyone) + math.log(dimensions * testable[name])
             scored.append((log_p, _segment(name, value, tally, everyone, weights, log_p)))
     scored.sort(key=lambda pair: (not pair[1].stands_out, math.inf if pair[0] is None else pair[0]))
     return [segment for _, segment in scored]
+
+
+def _worth_showing(values: Mapping[str, Tally], everyone: Tally) -> list[tuple[str, Tally]]:
+    """A dimension of user ids has thousands of values that are too rare to test. The most affected few will do."""
+    rare = (pair for pair in values.items() if not _is_testable(pair[1], everyone))
+    tested = [pair for pair in values.items() if _is_testable(pair[1], everyone)]
+    return tested + heapq.nlargest(MOST_VALUES, rare, key=lambda pair: pair[1].affected)
 
 
 def _is_testable(tally: Tally, everyone: Tally) -> bool:
