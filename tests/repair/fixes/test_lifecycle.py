@@ -259,6 +259,17 @@ def test_a_handoff_is_verified_on_the_version_that_carries_it(send, call, clock,
     assert (fix.status, fix.verification.after.rate.total) == ("verified", 6)
 
 
+def test_a_fault_in_the_first_run_of_a_handoffs_version_raises_an_alert(send, call, clock, settle):
+    send(*(refund_line(f"old-{number}", fails=True, agent_version="1") for number in range(3)))
+    call(fixes.ship_fix, id=call(fixes.list_fixes).items[0].id)
+    settle()
+    clock.advance(timedelta(minutes=5))
+    send(refund_line("new", fails=True, agent_version="2"), refund_line("old", fails=True, agent_version="1"))
+    clock.advance(timedelta(hours=1))
+    settle()
+    assert [alert.run_count for alert in call(list_alerts, kind="recurrence").items] == [1]
+
+
 def test_a_coding_agents_handoff_is_verified_on_the_sessions_that_begin_after_it(call, clock, settle, tmp_path):
     def work(log, *, fails):
         clock.advance(timedelta(minutes=10))

@@ -1,13 +1,15 @@
 """What a fix claims, fixed before it is tested, and the rates that the claim is later held against."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from typing import Any
 
 import sqlalchemy as sa
 from pydantic import Field
 
 from misstep.infra.stats import Rate
-from misstep.infra.store.transaction import Tx
+from misstep.infra.store.transaction import Row, Tx
 from misstep.judging.grading.tables import verdicts
 from misstep.repair.fixes.target import Target
 from misstep.runs.arms import CanaryArm
@@ -41,16 +43,17 @@ class Period:
     until: datetime
     carrying: sa.ColumnElement[bool] = field(default_factory=sa.true)  # of the runs, those that count
 
+    def holds(self) -> sa.ColumnElement[bool]:
+        return (runs.c.started_at >= self.since) & (runs.c.started_at < self.until) & self.carrying
+
     def live_runs(self, agent_id: int) -> sa.ColumnElement[bool]:
         """Those that read a canary's branch, or were imported with no time, are neither before nor after."""
         return sa.and_(
             runs.c.agent_id == agent_id,
             runs.c.traffic == Traffic.LIVE,
             ~runs.c.undated,
-            runs.c.started_at >= self.since,
-            runs.c.started_at < self.until,
             runs.c.arm.is_distinct_from(CanaryArm.CANARY.value),
-            self.carrying,
+            self.holds(),
         )
 
 
@@ -71,14 +74,25 @@ def predict(tx: Tx, agent_id: int, target: Target, *, began: datetime, latest: d
 
 
 def measure(tx: Tx, agent_id: int, target: Target, period: Period) -> Measured:
-    graded = runs.join(verdicts, pinned_verdict(target))
-    within = period.live_runs(agent_id)
-    total = tx.count(graded, within, verdicts.c.result.in_((Result.PASS, Result.FAIL)))
-    faults = tx.scalars(sa.select(verdicts.c.fault).select_from(graded).where(within, verdicts.c.result == Result.FAIL))
-    own = sum(map(target.matches, faults))
-    return Measured(
-        since=period.since, until=period.until, rate=Rate.of(own, total), other=Rate.of(len(faults) - own, total)
-    )
+    return measured(target, period, count_verdicts(tx, target, period.live_runs(agent_id)))
+
+
+def count_verdicts(tx: Tx, target: Target, which: sa.ColumnElement[bool], *keys: sa.Label[Any]) -> Sequence[Row]:
+    """The `runs` that were passed or failed, by `result`, `fault` and these keys."""
+    said = (*keys, verdicts.c.result, verdicts.c.fault)
+    query = sa.select(*said, sa.func.count().label("runs")).select_from(runs.join(verdicts, pinned_verdict(target)))
+    return tx.all(query.where(which, verdicts.c.result != Result.UNCERTAIN).group_by(*said))
+
+
+def measured(target: Target, period: Period, counts: Sequence[Row]) -> Measured:
+    rate = rate_in(target, counts)
+    others = sum(row.runs for row in counts if row.result is Result.FAIL) - rate.count
+    return Measured(since=period.since, until=period.until, rate=rate, other=Rate.of(others, rate.total))
+
+
+def rate_in(target: Target, counts: Sequence[Row]) -> Rate:
+    own = sum(row.runs for row in counts if row.result is Result.FAIL and target.matches(row.fault))
+    return Rate.of(own, sum(row.runs for row in counts))
 
 
 def pinned_verdict(target: Target) -> sa.ColumnElement[bool]:

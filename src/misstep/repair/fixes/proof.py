@@ -1,17 +1,16 @@
 """Proof: the fault's rate before and after a fix went live, and its runs pinned as a suite's cases."""
 
-from collections import Counter
+from collections.abc import Sequence
 from datetime import date, datetime, timedelta
 
-import sqlalchemy as sa
 from pydantic import Field
 
 from misstep.accounts.agents import agent_by_id
 from misstep.infra.clock import day_date, day_number
 from misstep.infra.stats import Rate
-from misstep.infra.store.transaction import Tx
-from misstep.judging.grading.tables import verdicts
-from misstep.repair.fixes.prediction import BASELINE, Measured, Period, measure, pinned_verdict
+from misstep.infra.store.transaction import Row, Tx
+from misstep.monitor.behaviors.rates import day_of
+from misstep.repair.fixes.prediction import BASELINE, Measured, Period, count_verdicts, measured, rate_in
 from misstep.repair.fixes.records import FixRef, Mover, add_to_timeline, lock_fix
 from misstep.repair.fixes.testing import pin_of, predicted_cases
 from misstep.repair.fixes.verifying import periods_of
@@ -20,11 +19,8 @@ from misstep.repair.suites.catalog import Suite, add_cases, ensure_suite
 from misstep.runs.tables import runs
 from misstep.wire.errors import Conflict
 from misstep.wire.shapes import Shape
-from misstep.wire.vocabulary import Result
 
 LONGEST_CHART = timedelta(days=90)
-
-_DAY = sa.type_coerce(runs.c.started_at, sa.BigInteger) // sa.literal_column(str(86_400 * 10**6), sa.BigInteger)
 
 
 class DayRate(Shape):
@@ -43,11 +39,17 @@ class Proof(Shape):
 
 
 def proof_of(tx: Tx, fix: FixRef) -> Proof:
+    """The days and both periods come from one reading of the runs."""
     before, after = fix.prediction.baseline, None
-    if fix.live_since:
-        before, after = (measure(tx, fix.agent_id, fix.target, one) for one in periods_of(tx, fix, fix.live_since))
-    since = max(before.since - BASELINE, tx.now - LONGEST_CHART)
-    days = _daily(tx, fix, Period(since=since, until=tx.now + timedelta(seconds=1)))
+    periods = periods_of(tx, fix, fix.live_since) if fix.live_since else ()
+    charted = max(before.since - BASELINE, tx.now - LONGEST_CHART)
+    whole = Period(since=min([charted, *(one.since for one in periods)]), until=tx.now + timedelta(seconds=1))
+    within = [one.holds().label(name) for name, one in zip(("before", "after"), periods, strict=False)]
+    counts = count_verdicts(tx, fix.target, whole.live_runs(fix.agent_id), day_of(runs.c.started_at), *within)
+    if periods:
+        before = measured(fix.target, periods[0], [row for row in counts if row.before])
+        after = measured(fix.target, periods[1], [row for row in counts if row.after])
+    days = _daily(fix, [row for row in counts if row.day >= day_number(charted)], day_number(tx.now))
     expected = fix.prediction.expected_rate
     return Proof(live_since=fix.live_since, before=before, after=after, expected_rate=expected, days=days)
 
@@ -66,11 +68,8 @@ def attach(tx: Tx, fix_id: int, suite_name: str, by: Mover) -> Suite:
     return filled
 
 
-def _daily(tx: Tx, fix: FixRef, period: Period) -> list[DayRate]:
-    graded, within = runs.join(verdicts, pinned_verdict(fix.target)), period.live_runs(fix.agent_id)
-    decided = sa.select(_DAY, sa.func.count()).select_from(graded).where(within, verdicts.c.result != Result.UNCERTAIN)
-    totals = {int(day): count for day, count in tx.all(decided.group_by(_DAY))}
-    fails = sa.select(_DAY, verdicts.c.fault).select_from(graded).where(within, verdicts.c.result == Result.FAIL)
-    counts = Counter(int(day) for day, fault in tx.all(fails) if fix.target.matches(fault))
-    days = range(min(totals), day_number(tx.now) + 1) if totals else ()
-    return [DayRate(day=day_date(day), rate=Rate.of(counts[day], totals.get(day, 0))) for day in days]
+def _daily(fix: FixRef, counts: Sequence[Row], today: int) -> list[DayRate]:
+    days = range(min(row.day for row in counts), today + 1) if counts else ()
+    return [
+        DayRate(day=day_date(day), rate=rate_in(fix.target, [row for row in counts if row.day == day])) for day in days
+    ]

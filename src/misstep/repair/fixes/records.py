@@ -8,6 +8,7 @@ import sqlalchemy as sa
 
 from misstep.accounts.agents import lock_agents
 from misstep.infra.store.transaction import Tx
+from misstep.judging.grading.catalog import BUILT_IN
 from misstep.repair.fixes.draft import FixDraft, Lever
 from misstep.repair.fixes.prediction import Prediction
 from misstep.repair.fixes.states import FixStatus, Move, MoveRefused, moves_from
@@ -50,7 +51,7 @@ class Mover:
     note: str | None = None
 
 
-MISSTEP = Mover("misstep")
+MISSTEP = Mover(BUILT_IN)
 
 
 @dataclass(frozen=True)

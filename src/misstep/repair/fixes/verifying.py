@@ -13,6 +13,7 @@ from misstep.monitor.alerts.wording import counted, share
 from misstep.monitor.behaviors.events import RunsJoinedBehavior
 from misstep.monitor.behaviors.tables import behavior_runs
 from misstep.monitor.incidents import lifecycle
+from misstep.monitor.recency import RECENT
 from misstep.repair.fixes.pinning import JUDGE_IS_GONE, grade_pinned, pinned_judge
 from misstep.repair.fixes.prediction import BASELINE, TICK, Measured, Period, measure
 from misstep.repair.fixes.records import MISSTEP, FixRef, add_to_timeline, fixes_where, lock_fix, move_fix, update_fix
@@ -79,12 +80,17 @@ def next_sweep(tx: Tx, fix: FixRef) -> datetime | None:
 
 def periods_of(tx: Tx, fix: FixRef, live_since: datetime) -> tuple[Period, Period]:
     """Before and after."""
-    live_since += TICK * bool(fix.branch_id)  # a run of the very instant of a merge came before it
+    live_since = _first_moment(fix, live_since)
     before = Period(since=fix.prediction.baseline.since, until=live_since)
     if live_since - BASELINE > fix.prediction.baseline.until:
         before = Period(since=before.since, until=fix.prediction.baseline.until + BASELINE)
     until = fix.moved_at if fix.status is FixStatus.ROLLED_BACK else tx.now + TICK
     return before, Period(since=live_since, until=until, carrying=_carrying(tx, fix, live_since))
+
+
+def _first_moment(fix: FixRef, live_since: datetime) -> datetime:
+    """A version's first run carries the fix. A run of the very instant of a merge or a handoff came before it."""
+    return live_since if fix.agent_version else live_since + TICK
 
 
 def on_runs_joined(tx: Tx, event: RunsJoinedBehavior) -> None:
@@ -110,7 +116,7 @@ def _holds_its_runs(tx: Tx, fix: FixRef, behavior_id: int) -> bool:
 
 
 def _alert_on_return(tx: Tx, fix: FixRef, live_since: datetime, numbers: Sequence[int]) -> None:
-    since = sa.select(runs.c.number).where(runs.c.started_at > live_since, ~runs.c.undated)
+    since = sa.select(runs.c.number).where(runs.c.started_at >= _first_moment(fix, live_since), ~runs.c.undated)
     since = since.where(_carrying(tx, fix, live_since))
     if returned := [
         number for chunk in chunks(numbers) for number in tx.scalars(since.where(runs.c.number.in_(chunk)))
@@ -168,8 +174,15 @@ def _find_version(tx: Tx, fix: FixRef) -> FixRef:
     for version, began in _first_runs(tx, fix).items():
         if version == fix.agent_version or (fix.agent_version is None and began > fix.shipped_at):
             add_to_timeline(tx, fix, MISSTEP, f"Agent version {version} is running, and is taken to carry the fix.")
-            return update_fix(tx, fix, agent_version=version, live_since=began)
+            fix = update_fix(tx, fix, agent_version=version, live_since=began)
+            _alert_on_return(tx, fix, began, _recent_members(tx, fix))  # they came before the version was noticed
+            break
     return fix
+
+
+def _recent_members(tx: Tx, fix: FixRef) -> list[int]:
+    members = sa.select(behavior_runs.c.run_number).where(behavior_runs.c.behavior_id == fix.behavior_id)
+    return tx.scalars(members.where(behavior_runs.c.started_at > tx.now - RECENT))
 
 
 def _carrying(tx: Tx, fix: FixRef, live_since: datetime) -> sa.ColumnElement[bool]:
