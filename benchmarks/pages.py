@@ -77,7 +77,7 @@ def pages(client):
         "Runs, slowest first": links.runs(AGENT, sort="duration", min_duration_ms=10_000),
         "Sessions": links.sessions(AGENT),
         "Sessions that failed": links.sessions(AGENT, failed=True),
-        "Sessions, worst first": links.sessions(AGENT, order="worst"),
+        "Sessions, worst first": links.sessions(AGENT, sort="worst"),
         "Behaviors": links.behaviors(AGENT),
         "A behavior": links.behavior(behavior),
         "Incidents": links.incidents(AGENT),

@@ -1,8 +1,9 @@
-from datetime import date
+from datetime import date, timedelta
 
 import pytest
 
 from misstep.operations.exports import export_week, get_week
+from misstep.operations.incidents import mute_incident
 from tests.support.reports import text_of, turn
 
 LAST_DAY = date(2026, 5, 14)
@@ -37,3 +38,11 @@ def test_the_pdf_says_the_same_and_a_quiet_week_has_one_too(call, fortnight):
     assert busy.filename == "week-support-2026-05-14.pdf"
     assert all(words in text for words in ("75%", "Worse than the week before", "has been issued", "No model read"))
     assert "It had no live runs." in text_of(b"".join(quiet.chunks))
+
+
+@pytest.mark.sqlite_only
+def test_a_muted_incident_is_still_open_in_the_count_and_on_its_problem(call, send, clock):
+    send(*(turn(number, None, fails=True) for number in range(3)))
+    call(mute_incident, id=1, until=clock.now + timedelta(days=1))
+    week = call(get_week, agent="support")
+    assert (week.open_incidents, week.problems[0].has_incident) == (1, True)

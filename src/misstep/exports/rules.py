@@ -11,14 +11,14 @@ RULES_LISTED = 60  # beside the broken ones; the JSON has them all
 RULE_CHARACTERS = 240
 
 _LISTED = {
-    RuleStatus.FOLLOWED: Tag("Followed", "good"),
     RuleStatus.UNVERIFIED: Tag("Unverified", "warn"),
     RuleStatus.NOT_CHECKED: Tag("Not checked", "warn"),
+    RuleStatus.FOLLOWED: Tag("Followed", "good"),
 }
 
 
 def rule_blocks(report: RuleReport, *, version: int) -> Iterator[Block]:
-    yield Heading("Rules", f"Against version {version} of the agent's rules. Those that didn't apply are not listed.")
+    yield Heading("Agent rules", f"Against version {version} of the rules. Those that didn't apply are not listed.")
     yield _counts(report)
     if report.no_rule_applied:
         yield Note(NO_RULE_APPLIED)

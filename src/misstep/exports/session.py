@@ -68,7 +68,9 @@ def _findings(report: SessionReport) -> Iterator[Block]:
 
 def _card(report: SessionReport, finding: Finding) -> Card:
     sure = f"{finding.confidence:.0%} sure"
-    found_by = f"the judge {finding.judge}" if finding.judge else "a model" if finding.engine == "model" else "code"
+    found_by = (
+        f"the judge {spoken(finding.judge)}" if finding.judge else "a model" if finding.engine == "model" else "code"
+    )
     times = [f"{finding.occurrences:,} times"] if finding.occurrences > 1 else []
     return Card(
         title=finding.title,

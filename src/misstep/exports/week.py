@@ -16,7 +16,8 @@ from misstep.monitor.behaviors.examples import Example, typical_examples
 from misstep.monitor.behaviors.tables import CountsAs
 from misstep.monitor.behaviors.views import list_behaviors
 from misstep.monitor.health.rolling import PeriodHealth, health_in
-from misstep.monitor.search.overview import Overview, overview_of
+from misstep.monitor.incidents.tables import incidents
+from misstep.monitor.search.overview import Numbers, numbers_of
 from misstep.monitor.search.window import Window
 from misstep.runs.tables import runs
 from misstep.wire.shapes import Shape
@@ -69,9 +70,13 @@ class WeekReport(Shape):
 def week_of(tx: Tx, agent: Agent, last_day: date) -> WeekReport:
     """Seven whole UTC days of live runs."""
     week, earlier = _window(last_day), _window(last_day - timedelta(days=DAYS))
-    now, before = overview_of(tx, agent, week), overview_of(tx, agent, earlier)
+    now, before = numbers_of(tx, agent, week), numbers_of(tx, agent, earlier)
     digest = next(iter(digest_of(tx, last_day, [agent.name]).agents), None)
-    health, problems = health_in(tx, agent.id, week), _problems(tx, agent, week, earlier, now)
+    unresolved = sa.select(incidents.c.behavior_id).where(
+        incidents.c.agent_id == agent.id, incidents.c.resolved_at.is_(None)
+    )
+    with_incident = set(tx.scalars(unresolved))
+    health, problems = health_in(tx, agent.id, week), _problems(tx, agent, week, earlier, with_incident)
     return WeekReport(
         agent=agent.name,
         first_day=week.since.date(),
@@ -90,7 +95,7 @@ def week_of(tx: Tx, agent: Agent, last_day: date) -> WeekReport:
         problems=problems,
         unchecked=list(_unchecked(now, _count_sessions(tx, agent, week) - health.sessions)),
         by_day=digest.by_day if digest else [],
-        open_incidents=digest.open_incidents if digest else len(now.open_incidents),
+        open_incidents=len(with_incident),
         alerts=digest.alerts if digest else 0,
     )
 
@@ -101,7 +106,7 @@ def _window(last_day: date) -> Window:
     return Window(since=since, until=until, days=range(day_number(since), day_number(until)))
 
 
-def _problems(tx: Tx, agent: Agent, week: Window, earlier: Window, now: Overview) -> list[Problem]:
+def _problems(tx: Tx, agent: Agent, week: Window, earlier: Window, with_incident: set[int]) -> list[Problem]:
     before = {one.id: one.share.count for one in list_behaviors(tx, [agent.id], earlier)}
     seen = [one for one in list_behaviors(tx, [agent.id], week) if one.share.count]
     return [
@@ -110,14 +115,14 @@ def _problems(tx: Tx, agent: Agent, week: Window, earlier: Window, now: Overview
             name=one.name,
             runs=one.share.count,
             runs_before=before.get(one.id, 0),
-            has_incident=any(incident.behavior_id == one.id for incident in now.open_incidents),
+            has_incident=one.id in with_incident,
             examples=typical_examples(tx, one.id, week)[:EXAMPLES],
         )
         for one in [one for one in seen if one.counts_as is CountsAs.FAILURE][:TOP_PROBLEMS]
     ]
 
 
-def _judges(now: Overview, before: Overview) -> list[JudgeWeek]:
+def _judges(now: Numbers, before: Numbers) -> list[JudgeWeek]:
     return [
         JudgeWeek(
             judge=one.judge,
@@ -130,7 +135,7 @@ def _judges(now: Overview, before: Overview) -> list[JudgeWeek]:
     ]
 
 
-def _summary(now: Overview, before: Overview, problems: list[Problem]) -> Iterator[str]:
+def _summary(now: Numbers, before: Numbers, problems: list[Problem]) -> Iterator[str]:
     failed, earlier = now.rates.failed_runs, before.rates.failed_runs
     if not failed.total:
         yield f"No judge decided any of its {counted(now.runs, 'run')}." if now.runs else "It had no live runs."
@@ -163,7 +168,7 @@ def _count_sessions(tx: Tx, agent: Agent, week: Window) -> int:
     return int(tx.scalar(sa.select(sa.func.count(names)).where(*live, ~goes_on)))
 
 
-def _unchecked(now: Overview, unscored_sessions: int) -> Iterator[str]:
+def _unchecked(now: Numbers, unscored_sessions: int) -> Iterator[str]:
     if not now.runs:
         return
     if ungraded := now.runs - now.rates.coverage.count:

@@ -39,8 +39,8 @@ def test_the_latest_ten_are_scored_within_seconds_and_the_rest_once_complete(cal
     assert list(scores(call, band=band)) == list(scores(call, pattern=found, agent="support")) == ["s11", "s0"]
     assert scores(call, pattern="refusal_loop") == {}
     assert len(scores(call, band="green")) == 10
-    first = call(list_sessions, order="worst", limit=1)
-    assert [first.items[0].id, *scores(call, order="worst", limit=2, cursor=first.next_cursor)] == ["s0", "s11", "s1"]
+    first = call(list_sessions, sort="worst", limit=1)
+    assert [first.items[0].id, *scores(call, sort="worst", limit=2, cursor=first.next_cursor)] == ["s0", "s11", "s1"]
 
 
 def test_a_late_turn_a_new_revision_and_a_label_each_reach_the_stored_report(call, send, settle, clock):

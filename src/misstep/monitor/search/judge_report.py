@@ -10,7 +10,7 @@ from misstep.infra.store.transaction import Tx
 from misstep.judging.grading.labels import ENGINES_DISAGREE, Accuracy, accuracy_of
 from misstep.judging.grading.managed import ManagedJudge
 from misstep.judging.grading.tables import current_verdicts, graded_runs
-from misstep.monitor.search.overview import Day, by_day, by_result, fail_rate_of, tally_verdicts
+from misstep.monitor.search.tally import Day, by_day, by_result, fail_rate_of, tally_verdicts
 from misstep.monitor.search.window import Window
 from misstep.wire.shapes import Shape
 from misstep.wire.vocabulary import Outcome, Result, Traffic
@@ -29,7 +29,7 @@ class JudgeReport(Shape):
 
 
 def report_on(tx: Tx, judge: ManagedJudge, window: Window) -> JudgeReport:
-    tally = tally_verdicts(tx, [judge.id], window)
+    tally = tally_verdicts(tx, judge.agent_id, window, judge_id=judge.id)
     counts, current = by_result(tally), current_verdicts.c
     its_own = (current.judge_id == judge.id, current.traffic == Traffic.LIVE, window.holds(current.started_at))
     claimed = (

@@ -1,14 +1,12 @@
 """The numbers of an agent's Overview. Only live runs and current verdicts count."""
 
-from collections import Counter
 from collections.abc import Sequence
-from datetime import date, datetime
+from datetime import datetime
 
 import sqlalchemy as sa
 from pydantic import Field
 
 from misstep.accounts.agents import Agent
-from misstep.infra.clock import day_date
 from misstep.infra.stats import Rate
 from misstep.infra.store.transaction import Row, Tx
 from misstep.judging.grading.catalog import judges_of
@@ -17,22 +15,16 @@ from misstep.judging.grading.tables import current_verdicts, graded_runs
 from misstep.monitor.behaviors.views import Behavior, list_behaviors
 from misstep.monitor.health.rolling import RollingHealth, health_of
 from misstep.monitor.incidents.views import Incident, IncidentFilter, list_incidents
+from misstep.monitor.search.tally import Day, Tally, by_day, by_result, fail_rate_of, tally_verdicts
 from misstep.monitor.search.window import Window
 from misstep.runs.tables import runs
 from misstep.wire.shapes import Shape
 from misstep.wire.vocabulary import Outcome, Result, Traffic
 
-Tally = Counter[tuple[int, Result, int]]  # verdicts by judge id, result and day
-
 TOP = 5  # behaviors and incidents; their own lists have the rest
 INCIDENTS_WEIGHED = 30  # the newest; each takes a count of its runs, and the page must stay quick
 
 _DECIDED = (Result.PASS, Result.FAIL)
-
-
-class Day(Shape):
-    day: date
-    fail_rate: Rate
 
 
 class JudgeCounts(Shape):
@@ -54,7 +46,7 @@ class Rates(Shape):
     disagreement: Rate = Field(description="Runs that a judge failed, of the graded runs reported as a success.")
 
 
-class Overview(Shape):
+class Numbers(Shape):
     agent: str
     since: datetime
     until: datetime | None
@@ -72,19 +64,31 @@ class Overview(Shape):
     verdicts: dict[Result, int]
     by_day: list[Day]
     by_judge: list[JudgeCounts]
+
+
+class Overview(Numbers):
     top_behaviors: list[Behavior] = Field(description="The commonest in the window.")
     open_incidents: list[Incident] = Field(description="The largest that are not resolved, whatever the window.")
     health: RollingHealth | None = Field(description="Whatever the window. Null: no session has a score.")
 
 
 def overview_of(tx: Tx, agent: Agent, window: Window) -> Overview:
+    return Overview(
+        **dict(numbers_of(tx, agent, window)),
+        top_behaviors=[one for one in list_behaviors(tx, [agent.id], window) if one.share.count][:TOP],
+        open_incidents=_largest_incidents(tx, agent),
+        health=health_of(tx, agent.id),
+    )
+
+
+def numbers_of(tx: Tx, agent: Agent, window: Window) -> Numbers:
     judges = judges_of(tx, [agent.id])
-    tally, sampled = tally_verdicts(tx, [judge.id for judge in judges], window), _read_by_models(tx, judges, window)
+    tally, sampled = tally_verdicts(tx, agent.id, window), _read_by_models(tx, judges, window)
     by_judge = [_judge_counts(judge, tally, [row for row in sampled if row.judge_id == judge.id]) for judge in judges]
     verdicts = {result: sum(judge.counts[result] for judge in by_judge) for result in Result}
     groups = _graded_groups(tx, agent.id, window)
     rates = _rates(count_live_runs(tx, agent.id, window), groups, fail_rate_of(verdicts))
-    return Overview(
+    return Numbers(
         agent=agent.name,
         since=window.since,
         until=window.until,
@@ -97,9 +101,6 @@ def overview_of(tx: Tx, agent: Agent, window: Window) -> Overview:
         verdicts=verdicts,
         by_day=by_day(tally, window),
         by_judge=by_judge,
-        top_behaviors=[one for one in list_behaviors(tx, [agent.id], window) if one.share.count][:TOP],
-        open_incidents=_largest_incidents(tx, agent),
-        health=health_of(tx, agent.id),
     )
 
 
@@ -110,40 +111,6 @@ def _largest_incidents(tx: Tx, agent: Agent) -> list[Incident]:
 
 def count_live_runs(tx: Tx, agent_id: int, window: Window) -> int:
     return tx.count(runs, runs.c.agent_id == agent_id, runs.c.traffic == Traffic.LIVE, window.holds(runs.c.started_at))
-
-
-def tally_verdicts(tx: Tx, judge_ids: Sequence[int], window: Window) -> Tally:
-    """The grouping follows an index, so that half a million verdicts are counted without a sort."""
-    current = current_verdicts.c
-    keys = (current.judge_id, current.traffic, current.result, current.day)
-    query = sa.select(*keys, sa.func.count()).where(
-        current.judge_id.in_(judge_ids),
-        current.traffic == Traffic.LIVE,
-        current.result.in_(list(Result)),
-        current.day >= window.days.start,
-        window.holds(current.started_at),
-    )
-    return Counter(
-        {(judge_id, result, day): count for judge_id, _, result, day, count in tx.all(query.group_by(*keys))}
-    )
-
-
-def by_day(tally: Tally, window: Window) -> list[Day]:
-    counts: dict[int, Counter[Result]] = {day: Counter() for day in window.days}
-    for (_, result, day), count in tally.items():
-        counts[min(day, window.days[-1])][result] += count
-    return [Day(day=day_date(day), fail_rate=fail_rate_of(results)) for day, results in counts.items()]
-
-
-def by_result(tally: Tally, judge_id: int | None = None) -> dict[Result, int]:
-    counts = dict.fromkeys(Result, 0)
-    for (judge, result, _), count in tally.items():
-        counts[result] += count if judge_id in (None, judge) else 0
-    return counts
-
-
-def fail_rate_of(counts: dict[Result, int]) -> Rate:
-    return Rate.of(counts[Result.FAIL], counts[Result.FAIL] + counts[Result.PASS])
 
 
 def _judge_counts(judge: ManagedJudge, tally: Tally, sampled: Sequence[Row]) -> JudgeCounts:

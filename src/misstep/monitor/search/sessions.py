@@ -35,7 +35,7 @@ class SessionQuery(PageRequest):
     failed: bool | None = Field(None, description="Whether a judge failed any of its runs.")
     band: Band | None = Field(None, description="Of its health score.")
     pattern: Pattern | None = Field(None, description="Its report has a finding of this pattern.")
-    order: Literal["latest", "worst"] = Field("latest", description="`worst` lists only those with a health score.")
+    sort: Literal["latest", "worst"] = Field("latest", description="`worst` lists only those with a health score.")
 
 
 class SessionSummary(Shape):
@@ -64,7 +64,7 @@ def find_sessions(tx: Tx, agent_ids: Sequence[int] | None, query: SessionQuery) 
     if query.failed is not None:
         failed = _failed(runs) | sa.exists().where(_SAME_SESSION, _failed(_OTHER))
         latest = latest.where(failed if query.failed else ~failed)
-    by_health = query.band or query.pattern or query.order == "worst"
+    by_health = query.band or query.pattern or query.sort == "worst"
     rows, cursor = (_by_health if by_health else _by_activity)(tx, latest, agent_ids, query)
     turns, reports, idle = _turns(tx, rows), _stored_reports(tx, rows), idle_time(tx)
     items = [_summary(tx, row, turns[_key(row)], reports.get(_key(row)), idle) for row in rows]
@@ -84,7 +84,7 @@ def _by_health(
 ) -> tuple[Sequence[Row], str | None]:
     made_from = (_reports.last_run_number == runs.c.number) & (_reports.session == _SESSION)
     latest = latest.join(session_reports, made_from).where(_of_agents(_reports.agent_id, agent_ids))
-    worst_first = query.order == "worst"
+    worst_first = query.sort == "worst"
     # As an expression, it keeps SQLite to the index that gives the order.
     score = _reports.health_score if worst_first else _reports.health_score + 0
     scores = scores_in(query.band) if query.band else SCORES

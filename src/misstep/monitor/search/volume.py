@@ -9,11 +9,10 @@ from misstep.infra.clock import day_date
 from misstep.infra.store.transaction import Tx
 from misstep.judging.grading.tables import graded_runs
 from misstep.monitor.search.filters import RunFilter, conditions
+from misstep.monitor.search.tally import DAY_OF_RUN
 from misstep.runs.tables import runs
 from misstep.wire.shapes import Shape
 from misstep.wire.vocabulary import Result
-
-_DAY = sa.type_coerce(runs.c.started_at, sa.BigInteger) // sa.literal_column("86400000000", sa.BigInteger)
 
 
 class DayVolume(Shape):
@@ -26,6 +25,8 @@ def volume_by_day(tx: Tx, agent_ids: Sequence[int] | None, wanted: RunFilter) ->
     """Days with no run are left out."""
     graded = graded_runs.alias("graded")
     failed = sa.func.count(sa.case((graded.c.result == Result.FAIL, 1)))
-    query = sa.select(_DAY, sa.func.count(), failed).outerjoin_from(runs, graded, graded.c.run_number == runs.c.number)
-    rows = tx.all(query.where(*conditions(tx, agent_ids, wanted)).group_by(_DAY).order_by(_DAY))
+    query = sa.select(DAY_OF_RUN, sa.func.count(), failed).outerjoin_from(
+        runs, graded, graded.c.run_number == runs.c.number
+    )
+    rows = tx.all(query.where(*conditions(tx, agent_ids, wanted)).group_by(DAY_OF_RUN).order_by(DAY_OF_RUN))
     return [DayVolume(day=day_date(day), runs=count, failed_runs=fails) for day, count, fails in rows]
