@@ -14,6 +14,7 @@ from starlette.types import ASGIApp
 
 from misstep import pipeline
 from misstep.accounts.access import has_accounts
+from misstep.app.heap import keep_heap_small
 from misstep.app.http import build_application
 from misstep.app.stopping import on_signal
 from misstep.fronts.access import is_loopback
@@ -89,6 +90,7 @@ def tune_interpreter() -> None:
     sys.setswitchinterval(0.0005)
     gc.freeze()
     gc.set_threshold(20_000)
+    keep_heap_small()
 
 
 def child_count() -> int:

@@ -3,7 +3,16 @@ from datetime import timedelta
 import pytest
 
 from misstep.infra.clock import system_clock
-from misstep.infra.jobs import worker
+from misstep.infra.jobs import worker, workflows
+from misstep.infra.jobs.backlog import Job
+from misstep.infra.store import snapshots
+from misstep.wire.errors import Unavailable
+from tests.support.server import wait_for
+
+REFUSE_ENDS = (
+    "CREATE TRIGGER refuse BEFORE UPDATE ON workflow_status WHEN new.status IN ('SUCCESS', 'ERROR') "
+    "BEGIN SELECT RAISE(ABORT, 'no room'); END"
+)
 
 
 @pytest.mark.parametrize("minutes", [-5, 5])
@@ -15,3 +24,32 @@ def test_a_machine_with_a_wrong_clock_tells_the_living_from_the_dead(installatio
         tx.upsert(worker.workers, [{"id": name, "seen_at": moment} for name, moment in beats.items()])
         monkeypatch.setattr(worker, "system_clock", lambda: system_clock() + timedelta(minutes=minutes))
         assert worker.live_workers(tx) == 1
+
+
+@pytest.mark.sqlite_only
+def test_a_worker_outlasts_queues_that_cannot_be_written(installation, monkeypatch, caplog):
+    """First their file cannot be opened. Then no workflow's end can be recorded, which keeps its one place taken."""
+    monkeypatch.setattr(Unavailable, "retry_after_seconds", 0.05)
+    monkeypatch.setattr(worker, "HEARTBEAT_SECONDS", 0.1)
+    monkeypatch.setattr(workflows, "STRANDED_SECONDS", 0.5)
+    done, queues = [], installation.settings.home / workflows.WORKFLOWS_FILE
+    job = Job(name="alone", run=lambda _, batch: done.append(batch[0].key), alone=True)
+
+    def have_done(key):
+        with installation.write() as tx:
+            job.add(tx, [key])
+        wait_for(lambda: key in done)
+
+    queues.mkdir()
+    working = worker.Worker(installation, [job])
+    working.start()
+    try:
+        wait_for(lambda: "The worker has to wait" in caplog.text)
+        queues.rmdir()
+        have_done("first")
+        with snapshots.connect(queues) as file:
+            file.execute(REFUSE_ENDS)
+        for key in ("second", "third"):
+            have_done(key)
+    finally:
+        working.stop()

@@ -17,6 +17,7 @@ from misstep.infra.jobs.backlog import Job
 from misstep.infra.jobs.runner import INLINE, INLINE_CLAIM
 from misstep.infra.llm.interrupting import interrupting
 from misstep.infra.store.columns import Text, Time, metadata
+from misstep.infra.store.database import passing_faults
 from misstep.infra.store.transaction import Tx
 from misstep.wire.errors import Unavailable
 
@@ -65,7 +66,7 @@ class Worker:
         self._stopping.set()
         self._installation.database.changed.set()
         with interrupting():
-            self._thread.join()
+            self._thread.join(2 * STOP_SECONDS)  # DBOS waits without end for a database that is away
 
     def _run(self) -> None:
         self._stopping.wait(HEAD_START_SECONDS)
@@ -91,7 +92,8 @@ class Worker:
     def _survive(self, action: Callable[[], None]) -> bool:
         """Whatever goes wrong, the worker must be there when the database is back."""
         try:
-            action()
+            with passing_faults():
+                action()
             return True
         except Unavailable as error:
             log.warning("The worker has to wait: %s", error)
@@ -121,16 +123,15 @@ class Worker:
     def _tidy(self, workflows: "Workflows") -> None:
         self._installation.processes.close_if_idle()
         with self._installation.read() as tx:
-            dead = tx.scalars(sa.select(workers.c.id).where(workers.c.seen_at <= _shared_time(tx) - DEAD_AFTER))
+            beats = tx.all(sa.select(workers.c.id, workers.c.seen_at > _shared_time(tx) - DEAD_AFTER))
             holders = backlog.claimants(tx, since_before=tx.now - DEAD_AFTER)
             expired = backlog.claimants(tx, since_before=tx.now - INLINE_CLAIM) if holders else []
-        if dead := [worker_id for worker_id in dead if worker_id != self._id]:
-            workflows.take_over(dead)
-        alive = workflows.unfinished() if holders else set()
-        lost = [name for name in holders if (name in expired if name.startswith(INLINE) else name not in alive)]
+        living = {self._id, *(worker_id for worker_id, is_recent in beats if is_recent)}
+        dead = [worker_id for worker_id, _ in beats if worker_id not in living]
+        unfinished = workflows.tidy(living)
+        lost = [name for name in holders if (name in expired if name.startswith(INLINE) else name not in unfinished)]
         if dead or lost:
             with self._installation.write() as tx:
                 tx.execute(workers.delete().where(workers.c.id.in_(dead)))
                 for claimant in lost:
                     backlog.release(tx, claimant)
-        workflows.forget_finished()

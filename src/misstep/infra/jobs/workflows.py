@@ -5,12 +5,10 @@ takes the claims back. All state is in the backlog, so DBOS's own tables can be 
 """
 
 import logging
-import sqlite3
 import threading
 import time
-from collections import Counter
 from collections.abc import Collection, Sequence
-from contextlib import closing, suppress
+from contextlib import suppress
 
 import sqlalchemy as sa
 from dbos import DBOS, DBOSPortableJSONSerializer
@@ -30,6 +28,8 @@ WORKFLOWS_FILE = "workflows.db"  # a file of its own, so that DBOS never waits f
 DRAIN_SECONDS = 30  # a workflow then ends, and the next takes over
 LINGER_SECONDS = 0.4  # after a batch that was not full, so that a steady trickle costs few commits and one workflow
 LISTENER_SECONDS = 0.5  # nothing is sent to it, but a stop waits for its sleep to end
+STRANDED_SECONDS = 12  # for which a workflow of this worker's may count as running while it is not
+FORGOTTEN_AT_ONCE = 2_000
 POLL_SECONDS = 30  # only a fallback: the worker wakes a queue when it has work
 
 
@@ -37,11 +37,12 @@ class Workflows:
     """DBOS is global to a process, so there is one of these at a time."""
 
     def __init__(self, installation: Installation, jobs: Sequence[Job], worker_id: str) -> None:
-        self._installation = installation
+        self._installation, self._worker_id = installation, worker_id
         self._jobs = {job.name: job for job in jobs}
         self._stopping = threading.Event()
-        self._running: Counter[str] = Counter()  # by job, in this process
-        self._lingering: dict[str, str] = {}  # jobs by workflow id
+        self._running: dict[str, str] = {}  # jobs by workflow id, in this process
+        self._lingering: dict[str, str] = {}  # those of them that are between two batches
+        self._unseen_since: dict[str, float] = {}  # by workflow id
         self._idle = threading.Condition()
         DBOS(
             config={
@@ -68,6 +69,8 @@ class Workflows:
         self._workflow = drain
 
     def launch(self) -> None:
+        if not self._installation.settings.database_url:
+            _write_ahead(_system_database(self._installation.settings))
         DBOS.launch()
         for job in self._jobs.values():
             DBOS.register_queue(
@@ -80,8 +83,8 @@ class Workflows:
 
     def start(self, names: Collection[str]) -> None:
         """See that a workflow waits in each of these jobs' queues. Any worker with room may take it."""
-        lingering = list(self._lingering.values())
-        names = [name for name in names if name not in lingering and self._running[name] < self._jobs[name].concurrency]
+        lingering, running = list(self._lingering.values()), list(self._running.values())
+        names = [name for name in names if name not in lingering and running.count(name) < self._jobs[name].concurrency]
         if not names:
             return
         waiting = DBOS.list_queued_workflows(status="ENQUEUED", load_input=False)
@@ -90,30 +93,34 @@ class Workflows:
         for name in names:
             DBOS.wake_queue(name)
 
-    def take_over(self, worker_ids: list[str]) -> None:
-        if DBOS.recover_workflows(worker_ids):
+    def tidy(self, living_workers: Collection[str]) -> set[str]:
+        """Takes over from every other worker, and forgets the workflows that are over. Returns the ids of the rest."""
+        workflows = DBOS.list_workflows(load_input=False, load_output=False)
+        executors = {one.workflow_id: str(one.executor_id) for one in workflows if one.status == "PENDING"}
+        if (dead := set(executors.values()) - set(living_workers)) and DBOS.recover_workflows(list(dead)):
             for name in self._jobs:
                 DBOS.wake_queue(name)
+        unfinished = {*executors, *(one.workflow_id for one in workflows if one.status == "ENQUEUED")}
+        unfinished -= self._stranded({name for name, executor in executors.items() if executor == self._worker_id})
+        if over := [one.workflow_id for one in workflows if one.workflow_id not in unfinished]:
+            DBOS.delete_workflows(over[:FORGOTTEN_AT_ONCE])
+        return unfinished
 
-    def unfinished(self) -> set[str]:
-        workflows = DBOS.list_workflows(status=["ENQUEUED", "PENDING"], load_input=False, load_output=False)
-        return {workflow.workflow_id for workflow in workflows}
-
-    def forget_finished(self) -> None:
-        ended = ["SUCCESS", "ERROR", "CANCELLED", "MAX_RECOVERY_ATTEMPTS_EXCEEDED"]
-        if workflows := DBOS.list_workflows(status=ended, limit=2_000, load_input=False, load_output=False):
-            DBOS.delete_workflows([workflow.workflow_id for workflow in workflows])
+    def _stranded(self, own: set[str]) -> set[str]:
+        """Those whose start or end DBOS could not record, as on a full disk. Each would keep its place for ever."""
+        now = time.monotonic()
+        self._unseen_since = {name: self._unseen_since.get(name, now) for name in own - set(self._running)}
+        return {name for name, since in self._unseen_since.items() if now - since > STRANDED_SECONDS}
 
     def stop(self, wait_seconds: float) -> None:
         """Let the batches in hand finish, for a while. What is cut off is taken over like a dead worker's."""
         self._stopping.set()
         with self._idle:
-            self._idle.wait_for(lambda: not self._running.total(), wait_seconds)
+            self._idle.wait_for(lambda: not self._running, wait_seconds)
         DBOS.destroy(destroy_registry=True)
 
     def _drain(self, job: Job, workflow_id: str) -> None:
-        with self._idle:
-            self._running[job.name] += 1
+        self._running[workflow_id] = job.name
         try:
             self._work_off(job, workflow_id)
         except Unavailable as error:
@@ -121,7 +128,7 @@ class Workflows:
             self._hand_back(job, workflow_id)
         finally:
             with self._idle:
-                self._running[job.name] -= 1
+                self._running.pop(workflow_id, None)
                 self._idle.notify_all()
 
     def _work_off(self, job: Job, workflow_id: str) -> None:
@@ -135,7 +142,7 @@ class Workflows:
             if done < job.batch:
                 self._lingering[workflow_id] = job.name
                 self._stopping.wait(LINGER_SECONDS)
-                del self._lingering[workflow_id]
+                self._lingering.pop(workflow_id, None)
 
     def _hand_back(self, job: Job, workflow_id: str) -> None:
         """As soon as the database allows, however long that takes, so that an outage never counts against a task."""
@@ -151,7 +158,9 @@ class Workflows:
 def _system_database(settings: Settings) -> str:
     if settings.database_url:
         return postgres_url(settings.database_url).render_as_string(hide_password=False)
-    path = settings.home / WORKFLOWS_FILE
-    with closing(sqlite3.connect(path)) as connection:
-        connection.execute("PRAGMA journal_mode=WAL")
-    return sa.URL.create("sqlite", database=str(path)).render_as_string()
+    return sa.URL.create("sqlite", database=str(settings.home / WORKFLOWS_FILE)).render_as_string()
+
+
+def _write_ahead(url: str) -> None:
+    with sa.create_engine(url, poolclass=sa.NullPool).connect() as connection:
+        connection.exec_driver_sql("PRAGMA journal_mode=WAL")

@@ -28,13 +28,13 @@ class Database:
 
     @contextmanager
     def read(self) -> Iterator[Tx]:
-        with _passing_faults(), self.engines.reader.connect() as connection:
+        with passing_faults(), self.engines.reader.connect() as connection:
             yield Tx(connection, self._clock(), self._settings, {})
 
     @contextmanager
     def write(self) -> Iterator[Tx]:
         """Commits when the block ends, and rolls back if it raises."""
-        with self._turn(), _passing_faults(), self.engines.writer.begin() as connection:
+        with self._turn(), passing_faults(), self.engines.writer.begin() as connection:
             yield Tx(connection, self._clock(), self._settings, self._reactions)
         self.changed.set()
 
@@ -57,7 +57,8 @@ class Database:
 
 
 @contextmanager
-def _passing_faults() -> Iterator[None]:
+def passing_faults() -> Iterator[None]:
+    """Raises them as `Unavailable`."""
     try:
         yield
     except sa.exc.TimeoutError as error:

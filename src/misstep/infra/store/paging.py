@@ -2,8 +2,8 @@
 
 import base64
 import json
+import math
 from collections.abc import Sequence
-from datetime import datetime
 from typing import Any
 
 import sqlalchemy as sa
@@ -14,6 +14,9 @@ from misstep.infra.store.columns import Time
 from misstep.infra.store.transaction import Row, Tx
 from misstep.wire.errors import InvalidInput
 from misstep.wire.shapes import Moment, Page, PageRequest
+from misstep.wire.text import clean_text
+
+LARGEST_NUMBER = 2**62  # within what both databases hold
 
 Query = sa.Select[*tuple[Any, ...]]
 
@@ -47,17 +50,22 @@ def _cursor(values: Sequence[Any]) -> str:
 def _position(cursor: str, order: Sequence[sa.ColumnElement[Any]]) -> list[sa.BindParameter[Any]]:
     try:
         values = json.loads(base64.urlsafe_b64decode(cursor + "=="))
-        return [sa.literal(_typed(value, column), column.type) for value, column in zip(values, order, strict=True)]
+        return [_bound(value, column) for value, column in zip(values, order, strict=True)]
     except (ValueError, TypeError, RecursionError) as error:
         raise InvalidInput('"cursor" is not from this list. Pass `next_cursor` as it came, or leave it out.') from error
 
 
-def _typed(value: object, column: sa.ColumnElement[Any]) -> object:
+def _bound(value: object, column: sa.ColumnElement[Any]) -> sa.BindParameter[Any]:
+    """Raises `TypeError` or `ValueError` for what no row of this column could have held."""
     if isinstance(column.type, Time):
-        moment: datetime = TypeAdapter(Moment).validate_python(value)
-        return moment
-    expected = {sa.Integer: int, sa.Float: int | float}
-    wanted = next((python for sql, python in expected.items() if isinstance(column.type, sql)), str)
-    if not isinstance(value, wanted) or isinstance(value, bool) or (isinstance(value, int) and abs(value) >= 2**62):
+        return sa.literal(TypeAdapter(Moment).validate_python(value), column.type)
+    if isinstance(column.type, sa.Integer):
+        fits = type(value) is int and abs(value) < LARGEST_NUMBER
+    elif isinstance(column.type, sa.Float):
+        fits = (type(value) is int and abs(value) < LARGEST_NUMBER) or (type(value) is float and math.isfinite(value))
+    else:
+        fits = isinstance(value, str) and clean_text(value) == value
+    if not fits:
         raise TypeError(value)
-    return value
+    # PostgreSQL casts a parameter to its type, and a narrow one would overflow.
+    return sa.literal(value, sa.BigInteger() if isinstance(column.type, sa.Integer) else column.type)
