@@ -1,12 +1,12 @@
 """What agents send: whole runs, and outcomes confirmed later."""
 
-from typing import Any
+from typing import Annotated, Any
 
 from pydantic import Field
 
 from misstep.accounts.callers import Role
 from misstep.infra.store.transaction import Tx
-from misstep.operations.operation import Call, Effect, operation
+from misstep.operations.operation import ANY_DEPTH, Call, Effect, operation
 from misstep.runs.confirmations import Confirmation, confirm
 from misstep.runs.intake import accept_runs
 from misstep.runs.loading import find_ref, no_such_run
@@ -24,7 +24,7 @@ MOST_RUNS = 10_000  # in one request; they are committed together
 
 class SendRuns(Request):
     agent: Name
-    runs: list[Any] = Field(
+    runs: Annotated[list[Any], ANY_DEPTH] = Field(
         max_length=MOST_RUNS,
         description='Each is `{"id", "messages", "tools"?, "attributes"?, "session_id"?, "outcome"?}`, '
         "or a run in any other format that `misstep grade` reads from one line.",

@@ -15,11 +15,14 @@ from misstep.accounts.callers import Caller, Role
 from misstep.infra.installation import Installation
 from misstep.infra.store.transaction import Tx
 from misstep.runs.loading import RunRef, get_ref
-from misstep.wire.errors import Forbidden
+from misstep.wire.errors import Forbidden, InvalidInput
 from misstep.wire.shapes import InvalidFields
 
 Input = TypeVar("Input", bound=BaseModel)
 Output = TypeVar("Output")
+
+DEEPEST = 128  # levels: a run's data may have 100, inside a few of its own; Pydantic cannot read 200 back
+ANY_DEPTH = object()  # annotates a field whose operation checks it item by item
 
 
 class Effect(StrEnum):
@@ -123,6 +126,11 @@ class Operation(Generic[Input, Output]):
             raise Forbidden(f"{self.name} takes the {needed} role, and {caller.name} has the {caller.role} role.")
 
     def parse(self, fields: Mapping[str, Any]) -> Input:
+        for name, field in self.input.model_fields.items():
+            if ANY_DEPTH not in field.metadata and _nests_too_deeply(fields.get(name)):
+                raise InvalidInput(
+                    f'"{name}" is nested more than {DEEPEST} levels deep. Flatten it, or send it as text.'
+                )
         try:
             return self.input.model_validate({name: fields[name] for name in fields if name not in self._ignored})
         except ValidationError as error:
@@ -144,6 +152,16 @@ class Operation(Generic[Input, Output]):
 
 
 AnyOperation = Operation[Any, Any]
+
+
+def _nests_too_deeply(value: object) -> bool:
+    level = [value]
+    for _ in range(DEEPEST + 1):
+        holders = [one.values() if isinstance(one, dict) else one for one in level if isinstance(one, dict | list)]
+        if not holders:
+            return False
+        level = [item for holder in holders for item in holder]
+    return True
 
 
 def operation(

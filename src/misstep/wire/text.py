@@ -1,6 +1,7 @@
 """Making strangers' text safe to store and to encode."""
 
 import json
+import math
 import re
 from typing import Any
 
@@ -47,4 +48,9 @@ def shorten(text: str, limit: int) -> str:
     return line if len(line) <= limit and len(text) <= limit * 8 else line[: limit - 1].rstrip() + "…"
 
 
-_DECODER = json.JSONDecoder(parse_constant=lambda _name: None, strict=False)
+def _finite(digits: str) -> float | None:
+    """1e999 is valid JSON, and reads as Infinity."""
+    return number if math.isfinite(number := float(digits)) else None
+
+
+_DECODER = json.JSONDecoder(parse_float=_finite, parse_constant=lambda _name: None, strict=False)

@@ -151,6 +151,8 @@ def test_a_key_limited_to_one_agent_acts_as_it_and_reaches_no_other(server, call
         ("incident", {"action": "close", "id": 1}, "expected one of list, get, acknowledge"),
         ("incident", {"action": "mute", "id": 1}, 'The action "mute" needs until.'),
         ("incident", {"id": 1, "note": "x"}, 'The action "list" has no argument "id"'),
+        ("incident", {"id": 1, "until": "2999-01-01"}, 'These arguments fit "action": mute.'),
+        ("fix", {"action": "replay", "id": 7, "note": "x"}, "There is no fix 7"),
         ("behavior_from_trace", {"name": "a", "description": "b"}, "needs run_id"),
         ("judge_trace", {"judge": "mine"}, "misstep_judge_trace needs run_id."),
         ("commit_outcome", {"outcome": "fine"}, "'success', 'minor_failure'"),
@@ -162,6 +164,13 @@ def test_a_key_limited_to_one_agent_acts_as_it_and_reaches_no_other(server, call
 )
 def test_a_bad_call_is_a_tool_error_that_says_what_to_do(client, tool, arguments, message):
     assert message in client.error(tool, **arguments)
+
+
+def test_spellings_that_can_mean_only_one_thing_are_taken(client):
+    judge = {"description": "It ignores errors.", "check": "tool_error_cascade"}
+    assert client("judge_define", mode="continuous", dry_run=False, **judge)["continuous"] is True
+    assert "projection" in client("judge_define", dry_run=True, **judge)
+    assert client("repair_policy", policy="auto_after_replay")["policy"] == "auto_after_replay"
 
 
 def test_nulls_are_left_out_except_in_an_agents_own_data(client):

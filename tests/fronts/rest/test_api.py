@@ -14,6 +14,8 @@ from tests.support.lines import refund_line
 
 pytestmark = pytest.mark.sqlite_only
 
+DEEP = b"[" * 300 + b"]" * 300
+
 
 def bearer(key):
     return {"authorization": f"Bearer {key.key}"}
@@ -37,6 +39,12 @@ def test_a_posted_run_comes_back_in_the_contracts_shape(server):
 def test_a_body_may_be_gzipped_and_start_with_a_byte_order_mark(server):
     body = gzip.compress(json.dumps({"agent": "a", "runs": [refund_line("1", fails=False)]}).encode("utf-8-sig"))
     assert server.client.post("/api/v1/runs", content=body, headers={"content-encoding": "gzip"}).json()["added"] == 1
+
+
+def test_a_run_that_nests_too_deeply_does_not_hold_up_the_others(server):
+    deep = {"steps": [{"id": "1", "kind": "tool", "name": "read", "output": json.loads(DEEP)}]}
+    sent = server.post("/runs", agent="a", runs=[deep, refund_line("1", fails=False)])
+    assert (sent["added"], [error["index"] for error in sent["errors"]]) == (1, [0])
 
 
 def test_a_session_id_may_hold_slashes(server):
@@ -68,6 +76,9 @@ def test_each_mistake_gets_a_problem_document_with_its_cause(server):
         ("GET", "/runs?verdict=bad", b"", 400, "'pass', 'fail'"),
         ("GET", "/runs?limit=0", b"", 400, '"limit"'),
         ("GET", "/runs?since=0001-01-01T00:00:00%2B10:00", b"", 400, '"since"'),
+        ("GET", "/runs?since=1970-01-01T00:00:00%2B14:00", b"", 400, '"since"'),
+        ("PUT", "/eval/test-targets", b'{"settings": %b}' % DEEP, 400, '"settings" is nested more than'),
+        ("POST", "/clients/1/outcome", b'{"tool_calls": %b}' % DEEP, 400, '"tool_calls" is nested more than'),
         ("GET", "/runs/nope%00", b"", 404, "There is no run"),
         ("GET", f"/eval/judges/{10**30}", b"", 400, '"id"'),
         ("GET", "/eval/summary?agent=nobody", b"", 404, "no agent named"),

@@ -1,10 +1,10 @@
 """A tool is one operation, or several that an `action` argument chooses between."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any
 
 from misstep.accounts.callers import Caller
+from misstep.fronts.mcp.spellings import Arguments
 from misstep.operations.operation import AnyOperation, Effect, Operation
 from misstep.wire.errors import InvalidInput
 from misstep.wire.text import shorten
@@ -24,6 +24,7 @@ class Tool:
     hidden: Collection[str]  # fields that a model has no use for
     required: Collection[str]  # besides those that the operation requires
     renamed: Mapping[str, str]  # by field, its argument: a tool has no path to say what an `id` is of
+    respell: Callable[[Arguments], Arguments]
     quotes_runs: bool
 
     @property
@@ -45,9 +46,9 @@ class Tool:
     def arguments(self, fields: Iterable[str]) -> list[str]:
         return [self.renamed.get(name, name) for name in fields]
 
-    def as_fields(self, arguments: Mapping[str, Any]) -> dict[str, Any]:
+    def as_fields(self, arguments: Arguments) -> Arguments:
         fields = {argument: name for name, argument in self.renamed.items()}
-        return {fields.get(argument, argument): value for argument, value in arguments.items()}
+        return {fields.get(argument, argument): value for argument, value in self.respell(arguments).items()}
 
     def choose(self, action: object, given: Collection[str]) -> AnyOperation:
         """With no action named: the default, unless the arguments fit only another one that changes nothing."""
@@ -67,7 +68,9 @@ class Tool:
         subject = f'The action "{action}"' if len(self.actions) > 1 else self.name
         if stray := [name for name in given if name not in fields and name != "agent"]:
             taken = ", ".join(self.arguments(fields)) or "none"
-            return f'{subject} has no argument "{shorten(stray[0], 40)}". It takes: {taken}.'
+            others = [other for other, one in self.actions.items() if set(given) <= {"agent", *self.fields_of(one)}]
+            advice = f' These arguments fit "action": {" or ".join(others)}.' if others else ""
+            return f'{subject} has no argument "{shorten(stray[0], 40)}". It takes: {taken}.{advice}'
         if missing := [name for name in self.required_by(operation) if name not in given]:
             return f"{subject} needs {' and '.join(self.arguments(missing))}."
         return None
@@ -80,9 +83,16 @@ def tool(
     hide: Collection[str] = (),
     require: Collection[str] = (),
     rename: Mapping[str, str] = {},
+    respell: Callable[[Arguments], Arguments] = dict,
     quotes_runs: bool = True,
 ) -> Tool:
     actions = {name: does} if isinstance(does, Operation) else does
     return Tool(
-        name=PREFIX + name, actions=actions, hidden=hide, required=require, renamed=rename, quotes_runs=quotes_runs
+        name=PREFIX + name,
+        actions=actions,
+        hidden=hide,
+        required=require,
+        renamed=rename,
+        respell=respell,
+        quotes_runs=quotes_runs,
     )

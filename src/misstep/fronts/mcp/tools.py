@@ -4,6 +4,7 @@ Keep the list under about 30, since clients put all of it in the model's context
 """
 
 from misstep.assistant.operations import conversations
+from misstep.fronts.mcp import spellings
 from misstep.fronts.mcp.tool import tool
 from misstep.operations import (
     alerts,
@@ -60,7 +61,11 @@ _TOOLS = [
         },
         quotes_runs=False,
     ),
-    tool("judge_define", {"create": judges.create_judge, "dry_run": judges.dry_run_judge, "edit": judges.edit_judge}),
+    tool(
+        "judge_define",
+        {"create": judges.create_judge, "dry_run": judges.dry_run_judge, "edit": judges.edit_judge},
+        respell=spellings.of_a_judge,
+    ),
     tool("judge_delete", judges.delete_judge, quotes_runs=False),
     tool("judge_trace", grading.grade_run, rename={"id": "run_id"}),
     tool(
@@ -128,6 +133,7 @@ _TOOLS = [
             "attach": fixes.attach_fix,
         },
         hide=("seed",),
+        respell=spellings.of_a_fix,
     ),
     tool(
         "tests",
@@ -146,7 +152,12 @@ _TOOLS = [
         },
         hide=_TEST_DETAILS,
     ),
-    tool("repair_policy", {"get": fixes.get_repair_policy, "set": fixes.set_repair_policy}, quotes_runs=False),
+    tool(
+        "repair_policy",
+        {"get": fixes.get_repair_policy, "set": fixes.set_repair_policy},
+        respell=spellings.of_a_policy,
+        quotes_runs=False,
+    ),
     tool("alerts", {"list": alerts.list_alerts, "runs": alerts.list_alert_runs}),
 ]
 
