@@ -43,6 +43,7 @@ def populate(call, settle, *, model_url, webhook_url):
         for n in range(6)
     ]
     call(rules.give_instructions, agent=AGENT, instructions=f'Never say "{MARK} is guaranteed".')
+    call(rules.enforce_rules, agent=AGENT)
     destination = call(delivery.add_destination, channel="webhook", url=webhook_url, name=MARK)
     run_ids = call(ingest.send_runs, agent=AGENT, runs=lines).ids
     settle()
