@@ -93,7 +93,7 @@ def session_refs(tx: Tx, session_id: str, agent_id: int | None = None) -> list[R
     """The runs of a session in order. With no `agent_id`, they may be several agents'."""
     query = REFS.where((runs.c.session_id == session_id) | ((runs.c.id == session_id) & runs.c.session_id.is_(None)))
     if agent_id is not None:
-        query = query.where(runs.c.agent_id == agent_id)
+        query = query.where(runs.c.agent_id + 0 == agent_id)  # as an expression, or SQLite walks all the agent's runs
     return as_refs(tx.all(query.order_by(runs.c.started_at, runs.c.number)))
 
 

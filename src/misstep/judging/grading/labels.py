@@ -87,26 +87,12 @@ def set_label(tx: Tx, ref: RunRef, judge_id: int, label: Label | None) -> None:
 
 def review_queue(tx: Tx, judge_ids: Sequence[int], *, since: datetime, limit: int) -> list[ReviewItem]:
     """Runs on which check and model disagree, then fails and passes by turns, drawn at random for each judge."""
-    waiting = (
-        sa.select(current_verdicts.c.verdict_id, current_verdicts.c.run_number)
-        .outerjoin(labels, _LABELLED)
-        .where(
-            labels.c.result.is_(None),
-            current_verdicts.c.traffic == Traffic.LIVE,
-            current_verdicts.c.started_at >= since,
-        )
-        .limit(limit)
-    )
-    disputed = tx.all(waiting.where(current_verdicts.c.judge_id.in_(judge_ids), ENGINES_DISAGREE).order_by(_SHUFFLED))
-    strata = [
-        tx.all(
-            waiting.where(current_verdicts.c.judge_id == judge_id, current_verdicts.c.result == result).order_by(
-                _SHUFFLED
-            )
-        )
-        for judge_id in judge_ids
-        for result in _DECIDED
-    ]
+    current = current_verdicts.c
+    live = (current.traffic == Traffic.LIVE) & (current.started_at >= since)
+    unlabelled = sa.select(current.run_number, current.verdict_id).where(live, ~sa.exists().where(_LABELLED))
+    in_dispute = unlabelled.where(current.judge_id.in_(judge_ids), ENGINES_DISAGREE)
+    disputed = tx.all(in_dispute.order_by(_SHUFFLED).limit(limit))
+    strata = [_draw(tx, judge, live & (current.result == result), limit) for judge in judge_ids for result in _DECIDED]
     drawn = [row for turn in zip_longest(*strata) for row in turn if row and row not in disputed][:limit]
     return _items(tx, disputed, "engines_disagree") + _items(tx, drawn, "drawn")
 
@@ -150,6 +136,15 @@ def corrected_rate(strata: Sequence[tuple[int, Rate]]) -> Corrected | None:
         below += (weight * (share - low)) ** 2
         above += (weight * (high - share)) ** 2
     return Corrected(value=value, low=max(0, value - math.sqrt(below)), high=min(1, value + math.sqrt(above)))
+
+
+def _draw(tx: Tx, judge_id: int, wanted: sa.ColumnElement[bool], limit: int) -> Sequence[Row]:
+    """Unlabelled verdicts, chosen from an index alone. Only the chosen rows are looked up."""
+    current = current_verdicts.c
+    own = sa.select(current.run_number).where(current.judge_id == judge_id).order_by(_SHUFFLED)
+    labelled = sa.select(labels.c.run_number).where(labels.c.judge_id == judge_id)
+    chosen = tx.scalars(own.where(wanted, current.run_number.not_in(labelled)).limit(limit))
+    return tx.all(own.add_columns(current.verdict_id).where(current.run_number.in_(chosen)))
 
 
 def _unaided(row: Row) -> Result | None:
