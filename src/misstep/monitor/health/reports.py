@@ -1,5 +1,6 @@
 """A session's report as people and programs read it. One that is not stored, or is out of date, is made now."""
 
+from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
 from typing import Any, Literal
@@ -17,7 +18,7 @@ from misstep.monitor.health.examining import Assignment, Diagnosis, Examined, br
 from misstep.monitor.health.gathering import assignments_for, examine_all
 from misstep.monitor.health.sessions import MOST_TURNS, Session, SessionKey, sessions_of
 from misstep.monitor.health.storing import Made, store
-from misstep.wire.errors import NotFound
+from misstep.wire.errors import NotFound, Unavailable
 from misstep.wire.shapes import Shape
 from misstep.wire.text import shorten
 from misstep.wire.vocabulary import Traffic
@@ -66,18 +67,22 @@ def report_of(
     with installation.read() as tx:
         session, assignment = gather(tx, key, even_if_expired=anew)
         enforced = is_enforcing(tx, session.refs[0].agent_id)
-    rules = _rules(installation, session, anew=anew)
+    asked = anew or model_reading is not None
+    # What is stored unasked only saves work, and the sweep stores it later. So a full disk stops no reader.
+    unless_unavailable = suppress() if asked else suppress(Unavailable)
+    rules, can_store = None, False
+    with unless_unavailable:  # a prompt that is new has its rules saved first
+        rules, can_store = _rules(installation, session, anew=anew), session.is_live
     version, checked = (rules.version, rules.report) if rules else (None, None)
     assignment = replace(assignment, model_reading=model_reading, rule_version=version, rules=checked)
-    asked = anew or model_reading is not None
     stored = None if asked else _still_fitting(session, assignment, checked)
     if stored and session.stored:
         examined, report, made_at = None, stored, session.stored.made_at
     else:
         examined = _examined(installation, assignment)
         report, made_at = Diagnosis.unpacked(examined.body).report, installation.clock()
-    if session.is_live and (asked or (session.complete and (examined or not _is_settled(session, version)))):
-        with installation.write() as tx:
+    if can_store and (asked or (session.complete and (examined or not _is_settled(session, version)))):
+        with unless_unavailable, installation.write() as tx:
             store(tx, [Made(session=session, examined=examined, rule_set_version=version)], anew=anew)
     return _view(session, _once_enforced(report) if enforced else report, made_at, rules)
 

@@ -6,6 +6,7 @@ every new session, and stores its report once it is complete. Both wait while gr
 
 import logging
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from datetime import datetime, timedelta
 
 import sqlalchemy as sa
@@ -30,6 +31,7 @@ from misstep.monitor.health.tables import report_marks, report_runs, session_rep
 from misstep.runs.sealing import SEAL
 from misstep.runs.storage import RunsStored
 from misstep.runs.tables import runs
+from misstep.wire.errors import Unavailable
 from misstep.wire.vocabulary import Traffic
 
 log = logging.getLogger(__name__)
@@ -97,9 +99,10 @@ def hurry(installation: Installation, agent: Agent) -> None:
     """Do some of the sweep now, for a reader who needs every score. A data folder may have had no worker."""
     with installation.read() as tx:
         batches = BATCHES_FOR_A_READER if REPORTS.get(tx).automatic and not _grading_is_behind(tx) else 0
-    for _ in range(batches):
-        if not _sweep_agent(installation, agent):
-            break
+    with suppress(Unavailable):  # the reader is told how many sessions have no report
+        for _ in range(batches):
+            if not _sweep_agent(installation, agent):
+                break
 
 
 def _add_within(job: Job, period: timedelta, tx: Tx, agent_ids: Iterable[int], moment: datetime) -> None:

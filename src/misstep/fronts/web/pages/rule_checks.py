@@ -10,7 +10,7 @@ from misstep.monitor.search.detail import RunDetail
 from misstep.operations.rules import check_conversation, get_rule_check, list_rule_sets
 from misstep.operations.sessions import SessionTurns
 from misstep.wire import links
-from misstep.wire.errors import NotFound
+from misstep.wire.errors import NotFound, Unavailable
 
 
 @page("/rules/check")
@@ -32,7 +32,7 @@ def check_now(visit: Visit) -> Response:
 def rules_of_run(visit: Visit, *, run: RunDetail) -> Markup | None:
     try:
         check = visit.call(get_rule_check, run_id=run.id)
-    except NotFound:
+    except (NotFound, Unavailable):  # no rules, or new ones that cannot be saved now
         return None
     return visit.fragment("rules/of_run.html", run=run, report=RuleReport.from_dict(check.rules))
 
