@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from misstep.wire import links
+
 
 @dataclass(frozen=True)
 class Tab:
@@ -38,6 +40,6 @@ AGENT_TABS: dict[str, list[Tab]] = {
 }
 
 INSTALLATION_TABS = [
-    Tab("Settings", "settings", "/settings"),
-    Tab("API reference", "code", "/docs"),
+    Tab("Settings", "settings", links.settings()),
+    Tab("API reference", "code", links.api_reference()),
 ]

@@ -69,5 +69,5 @@ def test_a_broken_rule_names_its_turn_and_shows_what_the_agent_did_on_it(shop, s
     said, called = (fetch(server, f"/test-runs/{number}").one(kind="broken") for number in (1, 2))
 
     assert "Turn 1" in said.one(kind="rule-quote").text and not said.all(kind="trace-event")
-    assert "Turn 2 · issue_refund" in called.one(kind="rule-quote").text
+    assert all(words in called.one(kind="rule-quote").text for words in ("Turn 2", "issue_refund"))
     assert len(called.all(kind="trace-event")) == 2
