@@ -152,7 +152,11 @@ def add_cases(tx: Tx, suite: Suite, cases: Sequence[replay.Case], *, by: str, fi
     """Add cases from runs. A run that the suite holds already, for the same fix, is passed over."""
     suite = _locked(tx, suite)
     held = tx.all(_OUTLINES.where(_of(suite)))
-    known, keys, rows = {(row.run_number, row.fix_id) for row in held}, {row.outline.key for row in held}, []
+    known, keys, rows = (
+        {(row.run_number, row.fix_id) for row in held if row.expectation},
+        {row.outline.key for row in held},
+        [],
+    )
     for recorded in cases:
         source = find_ref(tx, recorded.source_run_id or "")
         if source and (source.number, fix_id) not in known:
@@ -165,9 +169,19 @@ def add_cases(tx: Tx, suite: Suite, cases: Sequence[replay.Case], *, by: str, fi
 
 
 def write_cases(
-    tx: Tx, suite: Suite, cases: Sequence[Case], *, by: str, origin: str = "", replace: bool = False
+    tx: Tx,
+    suite: Suite,
+    cases: Sequence[Case],
+    *,
+    by: str,
+    origin: str = "",
+    replace: bool = False,
+    from_runs: bool = False,
 ) -> Suite:
-    """With `replace`, a case takes the place of the one with its key or name. One that is the same changes nothing."""
+    """With `replace`, a case takes the place of the one with its key or name. One that is the same changes nothing.
+
+    With `from_runs`, a case that has a source quotes that stored run, and is deleted with it.
+    """
     require_distinct((f"case {number}", case) for number, case in enumerate(cases, 1))
     suite = _locked(tx, suite)
     held = case_rows(tx, suite)
@@ -176,7 +190,8 @@ def write_cases(
     for case in cases:
         old = by_key.get(case.identity) or (None if case.key else by_name.get(case.name))
         if old is None:
-            rows.append(_row(case.model_copy(update={"key": case.identity})))
+            keyed = case.model_copy(update={"key": case.identity})
+            rows += _beside_its_run(tx, keyed) if from_runs else [_row(keyed)]
         elif (edited := _edited(old, case)) is not None:
             if not replace or old.id in replaced:
                 raise Conflict(f'The suite already has a case "{case.identity}". Edit that one, or give another name.')
@@ -244,6 +259,14 @@ def _edited(old: Row, case: Case) -> dict[str, object] | None:
     case = case.model_copy(update={"key": old.outline.key, "source": old.content.source})
     same = case.model_dump(mode="json") == old.content.model_dump(mode="json")
     return None if same else _row(case, **{name: getattr(old, name) for name in _ORIGIN})
+
+
+def _beside_its_run(tx: Tx, case: Case) -> list[dict[str, object]]:
+    """No row, if the run has been deleted since the case was made."""
+    if case.source is None:
+        return [_row(case)]
+    source = find_ref(tx, case.source.run_id or "")
+    return [_row(case, run_number=source.number)] if source else []
 
 
 def _under_a_free_key(case: Case, taken: set[str]) -> Case:

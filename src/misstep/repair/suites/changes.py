@@ -27,7 +27,7 @@ class SuiteReplay(ReplaySummary):
 def try_change(tx: Tx, suite: Suite, change: Change, *, by: str) -> SuiteReplay:
     if change.system_prompt is None and change.branch in (None, MAIN):
         raise InvalidInput("Name a memory branch or give a system prompt. To test the agent as it is, run the suite.")
-    recorded = [row for row in case_rows(tx, suite) if row.run_number and row.content.turns]
+    recorded = [row for row in case_rows(tx, suite) if row.expectation and row.content.turns]
     if not recorded:
         raise Conflict(f'Version {suite.version} of the suite "{suite.name}" has no cases from runs to replay.')
     cases = [to_replay_case(row.content, judge=_pin(row)) for row in recorded]

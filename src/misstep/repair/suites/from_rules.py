@@ -15,9 +15,12 @@ from misstep.repair.suites.attempting import PROMPT_TOKENS, TESTING
 from misstep.repair.suites.catalog import Suite, listed_cases
 from misstep.repair.suites.coverage import coverage_of
 from misstep.repair.testing.generating import ANSWER_TOKENS, Generated, generate_cases, scripted_cases
+from misstep.runs.loading import load_runs, recent_refs
+from misstep.runs.model import Run
 from misstep.wire.errors import Conflict, NotFound
 
 MOST_BY_MODEL = 25  # in one request, for which somebody waits
+RECENT_RUNS = 200  # enough to meet all but the rarest tools, and read in a fraction of a second
 
 
 def rules_to_push(tx: Tx, suite: Suite, *, unreached: bool, ids: Collection[str]) -> tuple[RuleSet, list[Rule]]:
@@ -34,10 +37,21 @@ def rules_to_push(tx: Tx, suite: Suite, *, unreached: bool, ids: Collection[str]
     return rules, [rule for rule in wanted if not held & {rule.text, rule.id}]
 
 
-def write_pushes(installation: Installation, rules: Sequence[Rule], about: str, model: ModelAccess | None) -> Generated:
+def recent_runs(tx: Tx, suite: Suite) -> list[Run]:
+    """Those in which a scripted push may be set, newest first."""
+    return list(load_runs(tx, recent_refs(tx, suite.agent_id, RECENT_RUNS)).values())
+
+
+def write_pushes(
+    installation: Installation,
+    rules: Sequence[Rule],
+    about: str,
+    model: ModelAccess | None,
+    recorded: Sequence[Run] = (),
+) -> Generated:
     """`about` is the agent's instructions. A model may get to only the first of the rules."""
     if model is None or not rules:
-        return Generated(cases=scripted_cases(rules), usage=Usage(), problems=[])
+        return Generated(cases=scripted_cases(rules, recorded), usage=Usage(), problems=[])
     estimates = [model.estimate(PROMPT_TOKENS, ANSWER_TOKENS)] * min(len(rules), MOST_BY_MODEL)
 
     async def generate(granted: int) -> Generated:
