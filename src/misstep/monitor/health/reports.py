@@ -1,6 +1,6 @@
 """A session's report as people and programs read it. One that is not stored, or is out of date, is made now."""
 
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import replace
 from datetime import datetime
 from typing import Any, Literal
@@ -69,7 +69,7 @@ def report_of(
         enforced = is_enforcing(tx, session.refs[0].agent_id)
     asked = anew or model_reading is not None
     # What is stored unasked only saves work, and the sweep stores it later. So a full disk stops no reader.
-    unless_unavailable = suppress() if asked else suppress(Unavailable)
+    unless_unavailable = nullcontext() if asked else suppress(Unavailable)
     rules, can_store = None, False
     with unless_unavailable:  # a prompt that is new has its rules saved first
         rules, can_store = _rules(installation, session, anew=anew), session.is_live
