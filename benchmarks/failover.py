@@ -13,6 +13,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import httpx2
 
+from benchmarks.audit import DOUBLES, audit
 from benchmarks.fleet import fleet_on
 from tests.support.lines import refund_line
 from tests.support.receivers import WebhookReceiver
@@ -23,15 +24,6 @@ SENDERS = 4
 AGENTS = 5
 FAILS_EVERY = 7
 LONGEST_SECONDS = 900
-
-DOUBLES = {
-    "runs": "runs GROUP BY agent_id, source_id",
-    "verdicts": "verdicts GROUP BY run_number, judge_id, revision, judge_version, engine",
-    "behaviors": "behavior_runs GROUP BY run_number, judge_id, part",
-    "incidents": "incidents GROUP BY behavior_id",
-    "alerts": "alerts GROUP BY kind, agent_id, behavior_id, title",
-    "deliveries": "deliveries GROUP BY destination_id, alert_id",
-}
 
 
 def send(fleet, addresses, number):
@@ -79,22 +71,6 @@ def load(fleet, options, receiver):
     return [run_id for ids in answers for run_id in ids]
 
 
-def faults(fleet, acknowledged, receiver):
-    failing = len(range(0, len(acknowledged), FAILS_EVERY))
-    messages = {one.headers["webhook-id"] for one in receiver.received}
-    return {
-        "runs lost": len(set(acknowledged) - set(fleet.column("SELECT id FROM runs"))),
-        "runs not graded": len(acknowledged) - fleet.count("graded_runs"),
-        "failures in no behavior": failing - len(fleet.column("SELECT DISTINCT run_number FROM behavior_runs")),
-        "agents with no incident": AGENTS - len(fleet.column("SELECT DISTINCT agent_id FROM incidents")),
-        "alerts not delivered": fleet.count("alerts") - len(messages),
-        "tasks parked": fleet.count("tasks WHERE due_at IS NULL"),
-    } | {
-        f"{name} doubled": fleet.count(f"(SELECT 1 FROM {rows} HAVING count(*) > 1) d")
-        for name, rows in DOUBLES.items()
-    }
-
-
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--postgres", required=True, help="A server on which a database may be made and dropped.")
@@ -103,7 +79,9 @@ def main():
     options = parser.parse_args()
     with WebhookReceiver() as receiver, fleet_on(options.postgres) as fleet:
         began = time.monotonic()
-        found = faults(fleet, load(fleet, options, receiver), receiver)
+        acknowledged = load(fleet, options, receiver)
+        failing = len(range(0, len(acknowledged), FAILS_EVERY))
+        found = audit(fleet, acknowledged=acknowledged, failing=failing, agents=AGENTS, receiver=receiver)
         print(f"{time.monotonic() - began:.0f} s, load average {os.getloadavg()[0]:.1f}")
         print({name: fleet.count(name) for name in DOUBLES}, f"{len(receiver.received)} webhook requests")
         print(found, *fleet.complaints()[:20], sep="\n")

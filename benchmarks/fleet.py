@@ -1,4 +1,7 @@
-"""Real servers and workers on one database, for the benchmarks of several machines. Each has its own data folder."""
+"""Real servers and workers on one database, for benchmarks and knocks.
+
+On PostgreSQL each has its own data folder. On SQLite they share one.
+"""
 
 import os
 import socket
@@ -10,35 +13,40 @@ from pathlib import Path
 import httpx2
 import sqlalchemy as sa
 
-from misstep.infra.store.engines import postgres_url
+from misstep.infra.store.engines import DATABASE_FILE, postgres_url
 from tests.support.databases import postgres_database
 from tests.support.server import MISSTEP, wait_for
 
 
 class Fleet:
-    def __init__(self, url, folder):
+    def __init__(self, url, folder, home=None):
         self._url, self._folder, self.started = url, folder, []
-        self._engine = sa.create_engine(postgres_url(url), poolclass=sa.NullPool) if url else None
+        self.home = home or folder / "data"
+        self.environment = {}  # more variables, for the processes that are started from now on
+        database = postgres_url(url) if url else f"sqlite:///{self.home / DATABASE_FILE}"
+        self._engine = sa.create_engine(database, poolclass=sa.NullPool)
         self.client = httpx2.Client(trust_env=False, timeout=60)
 
     def start(self, *arguments):
-        home = self._folder / str(len(self.started))
+        own = self._folder / str(len(self.started))
         outside = {name: value for name, value in os.environ.items() if not name.startswith("MISSTEP_")}
-        environment = outside | {"MISSTEP_HOME": str(home), "MISSTEP_DATABASE_URL": self._url or ""}
-        with home.with_suffix(".log").open("w") as log:
-            self.started.append(subprocess.Popen([*MISSTEP, *arguments], env=environment, stderr=log))
-        return self.started[-1]
+        place = {"MISSTEP_HOME": str(own if self._url else self.home), "MISSTEP_DATABASE_URL": self._url or ""}
+        with own.with_suffix(".log").open("w") as log:
+            process = subprocess.Popen([*MISSTEP, *arguments], env=outside | place | self.environment, stderr=log)
+        self.started.append(process)
+        return process
 
-    def serve(self, *arguments):
+    def serve(self, *arguments, port=None):
         """The process and its address. It may not answer yet."""
-        with socket.create_server(("127.0.0.1", 0)) as free:
-            port = free.getsockname()[1]
+        port = port or free_port()
         return self.start("serve", "--port", str(port), *arguments), f"http://127.0.0.1:{port}"
 
+    def log_of(self, process):
+        return (self._folder / f"{self.started.index(process)}.log").read_text()
+
     def await_server(self, process):
-        log = self._folder / f"{self.started.index(process)}.log"
-        wait_for(lambda: "Misstep is at" in log.read_text() or process.poll() is not None, 120)
-        assert process.poll() is None, log.read_text()
+        wait_for(lambda: "Misstep is at" in self.log_of(process) or process.poll() is not None, 120)
+        assert process.poll() is None, self.log_of(process)
 
     def ask(self, method, address, path, **body):
         response = self.client.request(method, f"{address}/api/v1{path}", json=body or None)
@@ -52,7 +60,7 @@ class Fleet:
         return self.column(f"SELECT count(*) FROM {rows}")[0]
 
     def complaints(self):
-        lines = (line for log in sorted(self._folder.glob("*.log")) for line in log.read_text().splitlines())
+        lines = (line for process in self.started for line in self.log_of(process).splitlines())
         return [line for line in lines if " info " not in line]
 
     def close(self):
@@ -60,13 +68,21 @@ class Fleet:
         for process in self.started:
             process.terminate()
         for process in self.started:
-            process.wait(60)
+            try:
+                process.wait(60)
+            finally:
+                process.kill()
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        return free.getsockname()[1]
 
 
 @contextmanager
-def fleet_on(postgres):
-    """In a new database on that PostgreSQL server, which is dropped afterwards. With None, on SQLite."""
+def fleet_on(postgres, home=None):
+    """In a new database on that PostgreSQL server, which is dropped afterwards. With None, on SQLite, in `home`."""
     with ExitStack() as stack:
         url = postgres and stack.enter_context(postgres_database(postgres))
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="misstep-fleet-")))
-        yield stack.enter_context(closing(Fleet(url, folder)))
+        yield stack.enter_context(closing(Fleet(url, folder, home)))

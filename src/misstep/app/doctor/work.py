@@ -12,7 +12,7 @@ from misstep.operations.settings import get_model_in_use, get_spend, try_model
 from misstep.operations.upkeep import Workload
 from misstep.wire.errors import Forbidden
 
-MOST_SKEW_SECONDS = 5  # well under the silence after which a worker is taken for dead
+MOST_SKEW_SECONDS = 5  # synchronized clocks are far closer, and tasks start late by as much
 LATE_SECONDS = 600  # a backfill or a burst may keep tasks waiting for some minutes
 
 
@@ -31,9 +31,7 @@ def clock_finding(other: str, its_time: datetime) -> Finding:
     skew = abs((system_clock() - its_time).total_seconds())
     if skew > MOST_SKEW_SECONDS:
         detail = f"This machine's clock and that of {other} are {skew:,.0f} seconds apart."
-        return problem(
-            "clock", detail, "Turn on time synchronization (NTP) on both. Heartbeats and signatures need it."
-        )
+        return problem("clock", detail, "Turn on time synchronization (NTP) on both. Due times and signatures need it.")
     return fine("clock", f"It agrees with that of {other}.")
 
 
