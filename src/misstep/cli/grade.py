@@ -1,4 +1,4 @@
-"""`misstep grade`: its options. The work is in `grading.py`, which is loaded only when the command runs."""
+"""`misstep grade`: its options. The work is in `grade_job.py`, which is loaded only when the command runs."""
 
 from enum import StrEnum
 from fractions import Fraction
@@ -79,7 +79,7 @@ def grade(
 
     Exits 0 when everything was graded, 1 when too many runs failed, and 2 when input or a model could not be used.
     """
-    from misstep.cli.grading import Job, run_job
+    from misstep.cli.grade_job import Job, run_job
     from misstep.infra.llm.choice import Limits, ModelChoice
 
     job = Job(

@@ -13,7 +13,7 @@ from misstep.cli.console import ResultConsole
 from misstep.cli.grade import Show
 from misstep.cli.grade_logs import Afterwards, is_false_claim, log_heading
 from misstep.cli.grade_summary import RESULT_STYLES, summary_view
-from misstep.cli.layout import Line, Span, indented, labelled, laid_out
+from misstep.cli.layout import BLANK, SPEAKERS, WIDEST, Line, Span, indented, labelled, laid_out
 from misstep.cli.terminal import printable
 from misstep.judging.diagnostics.report import Band, Finding, Report
 from misstep.judging.evidence.quotes import Evidence
@@ -23,9 +23,8 @@ from misstep.judging.offline.results import GradedRun
 from misstep.judging.rules.results import RuleResult
 from misstep.runs.model import Run, Step
 from misstep.wire.text import shorten
-from misstep.wire.vocabulary import Kind, Outcome, Result
+from misstep.wire.vocabulary import Outcome, Result
 
-WIDEST = 120  # columns; longer lines are hard to read
 CONTEXT = 60  # characters on each side of a quote
 LONGEST_LINE = 200  # of a request or an answer
 
@@ -37,8 +36,6 @@ _SHOWN = {
 }
 _MARKS = {Result.FAIL: "✗", Result.ERROR: "!", Result.UNCERTAIN: "?", Result.PASS: "✓"}
 _BAND_STYLES = {Band.GREEN: "green", Band.YELLOW: "yellow", Band.ORANGE: "dark_orange", Band.RED: "red"}
-_BLANK = Line()
-_SPEAKERS = {Kind.USER: "user", Kind.LLM: "agent", Kind.RESPONSE: "agent"}
 
 
 class TextOutput:
@@ -65,7 +62,7 @@ class TextOutput:
     def _print_claims(self, run: Run, claims: list[Verdict]) -> None:
         for verdict in claims:
             self._console.print(log_heading(run, verdict), soft_wrap=True)
-            self._print_lines([*indented(_exchange(run, with_answer=False) + _verdict_view(run, verdict)), _BLANK])
+            self._print_lines([*indented(_exchange(run, with_answer=False) + _verdict_view(run, verdict)), BLANK])
 
     def _new_findings(self, report: Report) -> list[Finding]:
         """Those that no verdict or rule has told already. An unsure one is shown with the undecided verdicts."""
@@ -109,7 +106,7 @@ def _run_view(
         if report.findings:
             title.append((f"  health {report.health_score}", _BAND_STYLES[report.band]))
         body += (_finding_view(report, finding) for finding in findings)
-    return [Line(title), *indented(line for part in body for line in part), _BLANK]
+    return [Line(title), *indented(line for part in body for line in part), BLANK]
 
 
 def _exchange(run: Run, *, with_answer: bool = True) -> list[Line]:
@@ -150,7 +147,7 @@ def _finding_view(report: Report, finding: Finding) -> list[Line]:
     )
     lines = list(map(_plain, finding.evidence))
     advice = [[("Try: ", "cyan"), *_plain(one.action)] for one in report.recommendations_for(finding)[:1]]
-    return [_BLANK, Line(heading), *map(Line, lines), *map(Line, advice)]
+    return [BLANK, Line(heading), *map(Line, lines), *map(Line, advice)]
 
 
 def _proof_view(run: Run, heading: Sequence[Span], why: str, proofs: Iterable[Evidence]) -> list[Line]:
@@ -158,7 +155,7 @@ def _proof_view(run: Run, heading: Sequence[Span], why: str, proofs: Iterable[Ev
     for evidence in proofs:
         number, step = next(found for found in enumerate(run.steps, 1) if found[1].id == evidence.step_id)
         quotes.append((f"{_place(run, number, evidence)} {_source(step, evidence)}", _in_context(step, evidence)))
-    return [_BLANK, Line(heading), Line(_plain(why)), *indented(labelled(quotes))]
+    return [BLANK, Line(heading), Line(_plain(why)), *indented(labelled(quotes))]
 
 
 def _plain(text: str) -> Sequence[Span]:
@@ -173,8 +170,8 @@ def _place(run: Run, step_number: int, evidence: Evidence) -> str:
 
 
 def _source(step: Step, evidence: Evidence) -> str:
-    if step.kind in _SPEAKERS:
-        return _SPEAKERS[step.kind]
+    if step.kind in SPEAKERS:
+        return SPEAKERS[step.kind]
     name = printable(shorten(step.name, 28)) or step.kind.value
     if not step.is_call:
         return name

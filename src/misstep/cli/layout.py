@@ -7,8 +7,12 @@ from rich.cells import cell_len, set_cell_size
 from rich.segment import Segment, Segments
 from rich.style import Style
 
+from misstep.wire.vocabulary import Kind
+
+WIDEST = 120  # columns; longer lines are hard to read
 GAP = 2  # columns between a label and its text, and of one indent
 NARROWEST_TEXT = 20
+SPEAKERS = {Kind.USER: "user", Kind.LLM: "agent", Kind.RESPONSE: "agent"}  # the label of what a step says
 
 Span = tuple[str, str]  # text on one line, and its style
 
@@ -20,6 +24,9 @@ class Line:
     spans: Sequence[Span] = ()
     indent: int = 0
     label: str = ""
+
+
+BLANK = Line()
 
 
 def indented(lines: Iterable[Line]) -> list[Line]:

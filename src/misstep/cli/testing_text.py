@@ -1,14 +1,13 @@
 """A test run for people: a line for each case as it ends, then what went wrong with its quotes, and the totals.
 
-The agent's text only ever goes into `Text` objects, through `printable`, so it is never read as markup.
+The agent's text only ever goes into spans, through `printable`, so it is never read as markup.
 """
 
 from collections import Counter
 from collections.abc import Iterator
 
-from rich.text import Text
-
 from misstep.cli.console import ResultConsole
+from misstep.cli.layout import BLANK, SPEAKERS, WIDEST, Line, Span, indented, labelled, laid_out
 from misstep.cli.terminal import counted, printable
 from misstep.judging.evidence.quotes import Evidence
 from misstep.judging.rules.results import RuleStatus
@@ -19,7 +18,6 @@ from misstep.wire.runs import RunRecord
 from misstep.wire.text import shorten, to_text
 from misstep.wire.vocabulary import Kind
 
-WIDEST = 120  # columns
 LONGEST_LINE = 200  # characters of a message, a rule or a quote
 LAST_MESSAGES = 6  # of a conversation; the JSON and the JUnit report hold the rest
 RULES_NAMED = 5  # of those that no case reached
@@ -38,7 +36,6 @@ _CHANGES = {
     Change.REMOVED: "dim",
     Change.STILL_FAILING: "yellow",
 }
-_SPEAKERS = {Kind.USER: "user", Kind.LLM: "agent", Kind.RESPONSE: "agent"}
 
 
 class TextOutput:
@@ -46,56 +43,42 @@ class TextOutput:
         self._result, self._console = result, ResultConsole()
         times = f", {suite.repeats} times each" if suite.repeats > 1 else ""
         against = f" against {result.target}" if result.target else ""
-        self._print(
-            Text.assemble((_line(suite.name), "bold"), _line(f": {counted(len(suite.cases), 'case')}{against}{times}"))
-        )
-        self._print(Text())
+        cases = _line(f": {counted(len(suite.cases), 'case')}{against}{times}")
+        self._print(Line([(_line(suite.name), "bold"), (cases, "")]), BLANK)
 
     def add(self, case: CaseResult) -> None:
-        self._print(_title(case) + Text("  " + " · ".join(_facts(case)), "dim"))
+        self._print(_title(case, " · ".join(_facts(case))))
 
     def finish(self, comparison: Comparison | None) -> None:
         result = self._result
         for first, *alike in _to_explain(result):
-            self._print(Text())
-            self._print(_title(first).append(f"  and {len(alike):,} more, for the same reason" if alike else "", "dim"))
-            self._explain(first.telling)
+            title = _title(first, f"and {len(alike):,} more, for the same reason" if alike else "")
+            self._print(BLANK, title, *indented(_explanation(first.telling)))
         if comparison:
-            self._compare(comparison)
-        self._print(Text())
-        for line in (_totals(result, comparison), *_rules(result), *_notes(result)):
-            self._print(line)
+            self._print(BLANK, *_changes(comparison))
+        self._print(BLANK, Line(list(_totals(result, comparison))), *_rules(result), *_notes(result))
 
-    def _explain(self, attempt: AttemptResult) -> None:
-        for speaker, words in _conversation(attempt.run)[-LAST_MESSAGES:]:
-            self._print(Text(_line(words)), label=speaker, indent=2)
-        if not attempt.failures:
-            self._print(Text(printable(attempt.reason), _LOOKS[attempt.status][1]), indent=2)
-        for mark in attempt.failures:
-            self._print(Text())
-            self._print(_heading(mark), indent=2)
-            self._print(Text(printable(mark.reason)), indent=2)
-            if mark.evidence and attempt.run:
-                quote = Text(f"«{_line(mark.evidence.quote)}»", "bold yellow")
-                self._print(quote, label=_source(attempt.run, mark.evidence), indent=4)
+    def _print(self, *lines: Line) -> None:
+        self._console.print(laid_out(lines, min(self._console.width, WIDEST)), soft_wrap=True)
 
-    def _compare(self, comparison: Comparison) -> None:
-        changed = [case for case in comparison.cases if case.change in _CHANGES]
-        self._print(Text())
-        self._print(Text("Since the baseline" if changed else "Nothing has changed since the baseline.", "bold"))
-        for case in changed:
-            self._print(_change(case), indent=2)
-            for mark in case.newly_failing:
-                self._print(_heading(mark), indent=4)
 
-    def _print(self, text: Text, *, indent: int = 0, label: str = "") -> None:
-        """Wrapped lines hang under the first, and none is padded with spaces."""
-        lead = " " * indent + (f"{label:<5}  " if label else "")
-        width = max(min(self._console.width, WIDEST) - len(lead), 20)
-        for line in text.wrap(self._console, width):
-            line.rstrip()
-            self._console.print(Text.assemble((lead, "cyan"), line), soft_wrap=True)
-            lead = " " * len(lead)
+def _explanation(attempt: AttemptResult) -> Iterator[Line]:
+    said = _conversation(attempt.run)[-LAST_MESSAGES:]
+    yield from labelled([(speaker, [(_line(words), "")]) for speaker, words in said])
+    if not attempt.failures:
+        yield Line([(printable(attempt.reason), _LOOKS[attempt.status][1])])
+    for mark in attempt.failures:
+        yield from (BLANK, _heading(mark), Line([(printable(mark.reason), "")]))
+        if mark.evidence and attempt.run:
+            quote = (f"«{_line(mark.evidence.quote)}»", "bold yellow")
+            yield from indented(labelled([(_source(attempt.run, mark.evidence), [quote])]))
+
+
+def _changes(comparison: Comparison) -> Iterator[Line]:
+    changed = [case for case in comparison.cases if case.change in _CHANGES]
+    yield Line([("Since the baseline" if changed else "Nothing has changed since the baseline.", "bold")])
+    for case in changed:
+        yield from indented([_change(case), *indented(map(_heading, case.newly_failing))])
 
 
 def _to_explain(result: SuiteResult) -> list[list[CaseResult]]:
@@ -112,9 +95,10 @@ def _line(text: str) -> str:
     return printable(shorten(text, LONGEST_LINE))
 
 
-def _title(case: CaseResult) -> Text:
+def _title(case: CaseResult, remark: str) -> Line:
     mark, colour = _LOOKS[case.status]
-    return Text.assemble((f"{mark} ", f"bold {colour}"), (_line(case.name), "bold" if case.status.is_bad else ""))
+    name = (_line(case.name), "bold" if case.status.is_bad else "")
+    return Line([(f"{mark} ", f"bold {colour}"), name, (f"  {remark}", "dim")])
 
 
 def _facts(case: CaseResult) -> Iterator[str]:
@@ -135,28 +119,26 @@ def _conversation(run: RunRecord | None) -> list[tuple[str, str]]:
     for step in run.steps if run else ():
         if step.kind is Kind.TOOL:
             lines.append(("tool", f"{step.name} {step.input or ''}"))
-        elif step.kind in _SPEAKERS and step.output and not step.internal:
-            lines.append((_SPEAKERS[step.kind], to_text(step.output)))
+        elif step.kind in SPEAKERS and step.output and not step.internal:
+            lines.append((SPEAKERS[step.kind], to_text(step.output)))
     return lines
 
 
-def _heading(mark: Mark) -> Text:
+def _heading(mark: Mark) -> Line:
     kind = {Aspect.EXPECTATION: "Not met", Aspect.RULE: "Rule broken", Aspect.JUDGE: "Judge"}[mark.aspect]
-    return Text.assemble((f"{kind}: ", "red"), (_line(mark.name), "bold red"))
+    return Line([(f"{kind}: ", "red"), (_line(mark.name), "bold red")])
 
 
 def _source(run: RunRecord, evidence: Evidence) -> str:
     step = next(step for step in run.steps if step.id == evidence.step_id)
-    return _SPEAKERS.get(step.kind) or printable(shorten(step.name, 28)) or step.kind.value
+    return SPEAKERS.get(step.kind) or printable(shorten(step.name, 28)) or step.kind.value
 
 
-def _change(case: CaseChange) -> Text:
+def _change(case: CaseChange) -> Line:
     standings = " → ".join(_standing(one) for one in (case.before, case.after) if one)
-    return Text.assemble(
-        (f"{case.change.replace('_', ' '):<14} ", _CHANGES[case.change]),
-        _line(case.name),
-        (f"  {standings}{' · the case was edited' if case.edited else ''}", "dim"),
-    )
+    change = (f"{case.change.replace('_', ' '):<14} ", _CHANGES[case.change])
+    remark = f"  {standings}{' · the case was edited' if case.edited else ''}"
+    return Line([change, (_line(case.name), ""), (remark, "dim")])
 
 
 def _standing(standing: Standing) -> str:
@@ -164,45 +146,41 @@ def _standing(standing: Standing) -> str:
     return f"passed {standing.passes} of {standing.attempts}" if mixed else standing.status.value
 
 
-def _totals(result: SuiteResult, comparison: Comparison | None) -> Text:
-    parts = [
-        Text(counted(count, "error") if status is Status.ERROR else f"{count:,} {status}", f"bold {_LOOKS[status][1]}")
-        for status, count in result.counts.items()
-        if count
-    ]
-    flaky = sum(case.flaky for case in result.cases)
-    totals = (
-        Text(", ").join(parts) + Text(f" ({flaky:,} flaky)" if flaky else "") + Text(f" in {result.seconds:.1f} s.")
-    )
+def _totals(result: SuiteResult, comparison: Comparison | None) -> Iterator[Span]:
+    counts = [(status, count) for status, count in result.counts.items() if count]
+    for place, (status, count) in enumerate(counts):
+        yield ", " if place else "", ""
+        yield counted(count, "error") if status is Status.ERROR else f"{count:,} {status}", f"bold {_LOOKS[status][1]}"
+    if flaky := sum(case.flaky for case in result.cases):
+        yield f" ({flaky:,} flaky)", ""
+    yield f" in {result.seconds:.1f} s.", ""
     if comparison and comparison.regressions:
-        totals.append(f" {counted(len(comparison.regressions), 'regression')}.", "bold red")
+        yield f" {counted(len(comparison.regressions), 'regression')}.", "bold red"
     elif comparison:
-        totals.append(" No regression.", "bold green")
-    return totals
+        yield " No regression.", "bold green"
 
 
-def _rules(result: SuiteResult) -> Iterator[Text]:
+def _rules(result: SuiteResult) -> Iterator[Line]:
     coverage = result.rule_coverage.values()
     if not coverage:
         return
     counts = Counter(one.status for one in coverage)
     unreached = [one.rule for one in coverage if one.status is RuleStatus.NOT_APPLICABLE]
     uncounted = counts[RuleStatus.NOT_CHECKED] + counts[RuleStatus.UNVERIFIED]
-    line = Text(f"Rules: {counts[RuleStatus.FOLLOWED]:,} followed, {counts[RuleStatus.BROKEN]:,} broken")
-    line.append(f", {len(unreached):,} that no case reached" if unreached else "")
-    yield line.append(f", {uncounted:,} not checked" if uncounted else "", "yellow").append(".")
-    for rule in unreached[:RULES_NAMED]:
-        yield Text(f"  Not reached: {_line(rule.text)}", "dim")
+    decided = f"Rules: {counts[RuleStatus.FOLLOWED]:,} followed, {counts[RuleStatus.BROKEN]:,} broken"
+    not_reached = f", {len(unreached):,} that no case reached" if unreached else ""
+    yield Line(
+        [(decided + not_reached, ""), (f", {uncounted:,} not checked" if uncounted else "", "yellow"), (".", "")]
+    )
+    yield from indented(Line([(f"Not reached: {_line(rule.text)}", "dim")]) for rule in unreached[:RULES_NAMED])
 
 
-def _notes(result: SuiteResult) -> Iterator[Text]:
+def _notes(result: SuiteResult) -> Iterator[Line]:
     usage = result.usage
     if result.model:
         cost = "" if usage.cost is None else f", ${usage.cost:.4f}"
         tokens = (usage.input_tokens or 0) + (usage.output_tokens or 0)
-        yield Text(f"Model {_line(result.model)}: {tokens:,} tokens{cost}.", "dim")
+        yield Line([(f"Model {_line(result.model)}: {tokens:,} tokens{cost}.", "dim")])
     elif any(mark.status is Status.UNCHECKED for case in result.cases for mark in case.marks.values()):
-        yield Text(
-            "No model was used. Personas, outcomes in words and rules with no binding need --model provider:model.",
-            "dim",
-        )
+        note = "No model was used. Personas, outcomes in words and rules with no binding need --model provider:model."
+        yield Line([(note, "dim")])
