@@ -7,7 +7,13 @@ from annotated_types import Le, MaxLen
 
 from misstep.fronts import bodies
 from misstep.infra.outbound.webhooks import ANSWER_BYTES
+from misstep.judging.grading.catalog import MOST_JUDGES
+from misstep.monitor.alerts.delivery.destinations import MOST_DESTINATIONS, MOST_RECIPIENTS
+from misstep.monitor.automations.catalog import MOST_AUTOMATIONS
+from misstep.operations.entry_files import LONGEST_FILE
 from misstep.operations.ingest import MOST_RUNS
+from misstep.repair.suites.targets import MOST_TARGETS
+from misstep.repair.testing.targets.deliveries import LARGEST_REPLY
 from misstep.runs import packing
 from misstep.runs.privacy import Redaction
 from misstep.wire.shapes import Name, PageRequest
@@ -75,6 +81,10 @@ def test_the_table_of_settings_has_each_variable_that_the_code_or_the_manual_nam
         f"filtered by | The first {packing.MOST_ATTRIBUTES};",
         f"index | The first {packing.LONGEST_KEY} characters",
         f"knows | {packing.MOST_WORDS:,};",
+        f"targets for tests | {MOST_JUDGES}, {MOST_AUTOMATIONS} and {MOST_TARGETS} |",
+        f"recipients of one | {MOST_DESTINATIONS} and {MOST_RECIPIENTS} |",
+        f"memory entries | {LONGEST_FILE:,} characters",
+        f"under test | {LARGEST_REPLY:,} bytes",
         f"redact | {bound(Redaction.model_fields['patterns'], MaxLen).max_length} |",
         f"is read | The first {ANSWER_BYTES // 1024} kB",
     ],

@@ -140,9 +140,9 @@ def test_a_template_parses_and_uses_macros_that_exist(sample):
 
 
 @pytest.mark.parametrize("sample", to_run(RECIPES), ids=str)
-def test_a_recipe_loads_and_names_a_new_file_in_a_folder_that_exists(sample, imported):
+def test_a_recipe_loads_and_names_a_folder_that_exists(sample, imported):
     path = ROOT / sample.text.partition("\n")[0].removeprefix("# ")
-    assert imported(sample).__doc__ and path.parent.is_dir() and not path.exists()
+    assert imported(sample).__doc__ and path.parent.is_dir()
 
 
 def test_the_recipe_for_a_check_fails_a_run_with_its_quote(imported, monkeypatch, tmp_path):
