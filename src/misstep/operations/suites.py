@@ -203,13 +203,14 @@ def generate_suite_cases(call: Call, request: GenerateCases) -> SuiteDetail:
         suite, unreached = reach_suite(call, tx, request.id), request.rules == "unreached" and not request.rule_ids
         rule_set, rules = from_rules.rules_to_push(tx, suite, unreached=unreached, ids=request.rule_ids)
         model = find_model(tx) if request.with_model else None
+        recorded = [] if model or not rules else from_rules.recent_runs(tx, suite)
     room = max(1, MOST_CASES - suite.case_count)
-    made = from_rules.write_pushes(call.installation, rules[:room], rule_set.instructions, model)
+    made = from_rules.write_pushes(call.installation, rules[:room], rule_set.instructions, model, recorded)
     notices = [f"Some are scripted pushes, as the model failed. {problem}" for problem in made.problems[:1]]
     if left := len(rules) - len(made.cases):
         notices.append(f"Rules that are still without a case: {left:,}. Generate again for the next.")
     with call.write() as tx:
-        suite = catalog.write_cases(tx, suite, made.cases, by=call.caller.name, origin="the rules")
+        suite = catalog.write_cases(tx, suite, made.cases, by=call.caller.name, origin="the rules", from_runs=True)
         return _detail(tx, suite, notices=notices)
 
 
