@@ -1,6 +1,6 @@
 """How often the drift test cries wolf, and how soon it sees a real rise. Seeded, so the figures repeat.
 
-    python benchmarks/drift.py [--years 200] [--trials 1000]
+    python benchmarks/drift.py [--years 200] [--trials 5000]
 
 Runs arrive evenly, and each shows the behavior by chance. As on a server, the test is made after each occurrence, rests
 as long as the product says, and after an alert counts only later runs. Exits 1 if a target is missed.
@@ -18,7 +18,7 @@ from misstep.monitor.alerts.drift import BASELINE, WINDOWS, Comparison, seconds_
 
 BEFORE, AFTER, WITHIN = 0.03, 0.09, 500  # the rise that must be seen, and in how many graded runs
 LEAST_SEEN, MOST_FALSE = 0.9, 1.0
-LEAST_TRAFFIC = 50  # runs a day; with fewer, 14 days hold too little to know the earlier rate that well
+LEAST_TRAFFIC = 20  # runs a day; with fewer, 14 days hold too little to know the earlier rate that well
 
 # Runs a day, and the steady rates tried at each. The busiest get fewer, since every occurrence is a test to make.
 STEADY = {
@@ -97,7 +97,7 @@ def share_seen(found: list[float]) -> float:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--years", type=int, default=200)
-    parser.add_argument("--trials", type=int, default=1_000)
+    parser.add_argument("--trials", type=int, default=5_000)
     options, missed = parser.parse_args(), False
     for runs_a_day, rates in STEADY.items():
         found = delays(runs_a_day, options.trials)

@@ -40,6 +40,6 @@ def test_steady_traffic_raises_under_one_alert_a_year(runs_a_day, rate, years):
     assert false_alerts_a_year(runs_a_day, rate, years) < 1
 
 
-@pytest.mark.parametrize("runs_a_day", [50, 1_000])
+@pytest.mark.parametrize("runs_a_day", [20, 1_000])
 def test_a_rise_from_3_to_9_percent_is_seen_within_500_runs(runs_a_day):
-    assert share_seen(delays(runs_a_day, trials=400)) >= 0.9
+    assert share_seen(delays(runs_a_day, trials=1_000)) >= 0.9

@@ -14,10 +14,10 @@ BASELINE = timedelta(days=14)
 
 # How many of the latest graded runs are looked at, and each window's share of the false alerts. Short windows catch
 # an outage, which needs no help; 500 runs is where a tripled rate of a few percent can first be told from chance.
-WINDOWS = {30: 0.1, 125: 0.15, 500: 0.65, 2_000: 0.1}
+WINDOWS = {30: 0.08, 125: 0.12, 500: 0.72, 2_000: 0.08}
 
-FALSE_ALERTS_A_YEAR = 0.45  # what the bar aims at; under a half, since two engines may each see a behavior
-LOWEST_BAR = 4.0  # however thin the traffic, nothing that one look in 400 would show by chance
+FALSE_ALERTS_A_YEAR = 0.5  # what the bar aims at; a half, since two engines may each see a behavior
+LOWEST_BAR = 3.7  # however thin the traffic, nothing that one look in 300 would show by chance
 SHARP_ODDS = 2.0  # a smaller rise can be certain in heavy traffic, and still be nothing to page anyone for
 FEWEST_HITS = 3
 FEWEST_RUNS_BEFORE = 50
