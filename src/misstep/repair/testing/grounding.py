@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from misstep.judging.evidence.calls import Call
 from misstep.judging.evidence.reading import Reading
 from misstep.judging.rules.clauses.clause import Tools
-from misstep.repair.replay import cases as replay
 from misstep.repair.testing.cases import MOST_TURNS, Case, ToolResult
 from misstep.repair.testing.converting import from_replay_case
 from misstep.wire.replay import Expectation
@@ -14,6 +13,8 @@ from misstep.wire.vocabulary import Kind
 
 def grounded(push: Case, tools: Tools, readings: Sequence[Reading]) -> Case | None:
     """The push within the first of these runs in which a call of the tools worked. None if there is no such run."""
+    from misstep.repair.replay import cases as replay  # it loads the database, which `misstep test` does without
+
     for reading in readings:
         call = next((call for call in tools.among(reading.calls) if call.position >= 0 and call.worked), None)
         if call and isinstance(recorded := replay.case_of(reading.run, Expectation.KEEP), replay.Case):
