@@ -1,5 +1,6 @@
 """What changed from one test run to another: by case, by judge and by rule, with regressions first."""
 
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from enum import StrEnum
 
@@ -140,9 +141,12 @@ def _holds(mark: Mark, new: CaseResult) -> bool:
 def _mark_changes(aspect: Aspect, before: SuiteResult, after: SuiteResult, cases: list[CaseChange]) -> list[MarkChange]:
     changes: dict[str, MarkChange] = {}
     for side, result in (("after", after), ("before", before)):
+        alike: defaultdict[str, list[Mark]] = defaultdict(list)
         for mark in _of(aspect, (mark for case in result.cases for mark in case.marks.values())):
-            found = changes.setdefault(mark.key, MarkChange(key=mark.key, name=mark.name, change=Change.UNCHANGED))
-            setattr(found, side, _counted(getattr(found, side) or Tally(), mark.status))
+            alike[mark.key].append(mark)
+        for key, marks in alike.items():
+            found = changes.setdefault(key, MarkChange(key=key, name=marks[0].name, change=Change.UNCHANGED))
+            setattr(found, side, _tally(marks))
     for case in cases:
         for mark in _of(aspect, case.newly_failing):
             changes[mark.key].regressed_in.append(case.key)
@@ -157,11 +161,10 @@ def _of(aspect: Aspect, marks: Iterable[Mark]) -> Iterable[Mark]:
     return (mark for mark in marks if mark.aspect is aspect)
 
 
-def _counted(tally: Tally, status: Status) -> Tally:
-    tally.passed += status is Status.PASSED
-    tally.failed += status is Status.FAILED
-    tally.undecided += status not in (Status.PASSED, Status.FAILED)
-    return tally
+def _tally(marks: list[Mark]) -> Tally:
+    counts = Counter(mark.status for mark in marks)
+    passed, failed = counts[Status.PASSED], counts[Status.FAILED]
+    return Tally(passed=passed, failed=failed, undecided=len(marks) - passed - failed)
 
 
 def _mark_change(found: MarkChange) -> Change:

@@ -201,7 +201,7 @@ class CaseResult(Shape):
         marks: dict[tuple[Aspect, str], Mark] = {}
         for mark in (mark for attempt in self.attempts for mark in attempt.marks):
             known = marks.setdefault((mark.aspect, mark.key), mark)
-            if worst([known.status, mark.status]) is not known.status:
+            if known is not mark and worst([known.status, mark.status]) is not known.status:
                 marks[mark.aspect, mark.key] = mark
         return marks
 

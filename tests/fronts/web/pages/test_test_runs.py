@@ -23,12 +23,12 @@ def test_every_page_draws_in_every_state_and_text_stays_text(shop, server, call)
     paths = ["/suites", "/suites/1", "/suites/1/cases/1", "/suites/targets?edit=1", "/test-runs", "/rules"]
     paths += [f"/test-runs/{number}{rest}" for number in (2, 3, 4) for rest in ("", "/compare", "/cases/1", "/cases/3")]
 
-    shown = {path: server.client.get(path) for path in paths}
+    shown = {path: server.client.get(path) for path in [*paths, "/test-runs/2/change"]}
 
     assert {
         path for path, one in shown.items() if one.status_code != 200 or marked in one.text or KEY in one.text
     } == set()
-    assert "1 case regressed" in shown["/test-runs/2"].text
+    assert "1 case regressed" in shown["/test-runs/2/change"].text
     assert "1 of 3 rules" in shown["/rules"].text
 
 

@@ -46,10 +46,17 @@ def test_run_page(visit: Visit) -> Response:
         "test_runs/test_run.html",
         agent=found.agent,
         test_run=found,
-        comparison=visit.call(test_runs.compare_test_runs, id=found.id) if earlier and found.finished_at else None,
+        has_earlier=earlier and found.finished_at is not None,
         opened=worst and visit.call(test_runs.get_tested_case, id=found.id, number=worst.number),
         targets=visit.call(test_runs.list_test_targets, agent=found.agent).items,
     )
+
+
+@page("/test-runs/{id}/change")
+def change_fragment(visit: Visit) -> Response:
+    """Apart from the page, since comparing takes twice as long as all the rest."""
+    comparison = visit.call(test_runs.compare_test_runs, **visit.path)
+    return HTMLResponse(visit.fragment("test_runs/change.html", comparison=comparison))
 
 
 @page("/test-runs/{id}/cases/{number}")

@@ -41,6 +41,12 @@ export async function load(details) {
 
 document.addEventListener("toggle", (event) => event.target.open && load(event.target), true);
 
+// data-later="ADDRESS" fetches an element's content once the page is shown. If that fails, it keeps what it has.
+each("[data-later]", async (element) => {
+  const page = await fetchPage(element.dataset.later).catch(() => null);
+  if (page && !page.querySelector("main")) element.replaceChildren(...page.body.childNodes);
+});
+
 // A link with data-replace="ID" puts what it leads to in that element's place.
 on("click", "a[data-replace]", async (link, event) => {
   event.preventDefault();
