@@ -24,6 +24,7 @@ def fortnight(send):
 def test_a_week_has_its_result_its_change_its_problems_and_its_gaps(call, fortnight):
     week = call(get_week, agent="support", last_day=LAST_DAY)
     assert (week.runs, week.failed.count, week.runs_before, week.failed_before.count) == (12, 9, 12, 0)
+    assert [(one.failed.count, one.failed.total) for one in week.by_day] == [(0, 0)] * 6 + [(9, 12)]
     assert "this week is worse" in week.summary
     assert (week.health.sessions, week.health.patterns["tool_misuse"], week.health_before.mean) == (12, 9, 100)
     (problem,) = week.problems

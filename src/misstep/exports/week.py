@@ -10,10 +10,12 @@ from misstep.accounts.agents import Agent
 from misstep.infra.clock import day_number
 from misstep.infra.stats import Rate
 from misstep.infra.store.transaction import Tx
-from misstep.monitor.alerts.digest import DAYS, DayOfWeek, digest_of
+from misstep.judging.grading.tables import graded_runs
+from misstep.monitor.alerts.digest import DAY, DAYS, DayOfWeek
+from misstep.monitor.alerts.tables import alerts
 from misstep.monitor.alerts.wording import counted, share
 from misstep.monitor.behaviors.examples import Example, typical_examples
-from misstep.monitor.behaviors.tables import CountsAs
+from misstep.monitor.behaviors.tables import CountsAs, behavior_runs
 from misstep.monitor.behaviors.views import list_behaviors
 from misstep.monitor.health.rolling import PeriodHealth, health_in
 from misstep.monitor.incidents.tables import incidents
@@ -71,7 +73,6 @@ def week_of(tx: Tx, agent: Agent, last_day: date) -> WeekReport:
     """Seven whole UTC days of live runs."""
     week, earlier = _window(last_day), _window(last_day - timedelta(days=DAYS))
     now, before = numbers_of(tx, agent, week), numbers_of(tx, agent, earlier)
-    digest = next(iter(digest_of(tx, last_day, [agent.name]).agents), None)
     unresolved = sa.select(incidents.c.behavior_id).where(
         incidents.c.agent_id == agent.id, incidents.c.resolved_at.is_(None)
     )
@@ -94,9 +95,9 @@ def week_of(tx: Tx, agent: Agent, last_day: date) -> WeekReport:
         judges=_judges(now, before),
         problems=problems,
         unchecked=list(_unchecked(now, _count_sessions(tx, agent, week) - health.sessions)),
-        by_day=digest.by_day if digest else [],
+        by_day=_by_day(tx, agent, week) if now.runs else [],
         open_incidents=len(with_incident),
-        alerts=digest.alerts if digest else 0,
+        alerts=tx.count(alerts, alerts.c.agent_id == agent.id, week.holds(alerts.c.created_at)),
     )
 
 
@@ -106,15 +107,30 @@ def _window(last_day: date) -> Window:
     return Window(since=since, until=until, days=range(day_number(since), day_number(until)))
 
 
+def _by_day(tx: Tx, agent: Agent, week: Window) -> list[DayOfWeek]:
+    """A column for each day, since grouping by day would sort every run."""
+    graded, starts = graded_runs.c, [week.since + day * DAY for day in range(DAYS)]
+    daily = (sa.func.count().filter(graded.started_at >= one, graded.started_at < one + DAY) for one in starts)
+    live = sa.select(*daily).where(
+        graded.agent_id == agent.id, graded.traffic == Traffic.LIVE, week.holds(graded.started_at)
+    )
+    fails, passes = (tx.execute(live.where(graded.result == result)).one() for result in (Result.FAIL, Result.PASS))
+    return [
+        DayOfWeek(day=start.date(), failed=Rate.of(failed, failed + passed))
+        for start, failed, passed in zip(starts, fails, passes, strict=True)
+    ]
+
+
 def _problems(tx: Tx, agent: Agent, week: Window, earlier: Window, with_incident: set[int]) -> list[Problem]:
-    before = {one.id: one.share.count for one in list_behaviors(tx, [agent.id], earlier)}
     seen = [one for one in list_behaviors(tx, [agent.id], week) if one.share.count]
     return [
         Problem(
             behavior_id=one.id,
             name=one.name,
             runs=one.share.count,
-            runs_before=before.get(one.id, 0),
+            runs_before=tx.count(
+                behavior_runs, behavior_runs.c.behavior_id == one.id, earlier.holds(behavior_runs.c.started_at)
+            ),
             has_incident=one.id in with_incident,
             examples=typical_examples(tx, one.id, week)[:EXAMPLES],
         )
