@@ -13,8 +13,8 @@ from misstep.infra.spend import OverBudget, metered
 from misstep.infra.store.transaction import Tx
 from misstep.judging.diagnostics.diagnosing import ModelReading, SessionTurn
 from misstep.judging.diagnostics.model_reading import ANSWER_TOKENS, read_with_model
+from misstep.judging.evidence.asking import BYTES_PER_TOKEN
 from misstep.judging.grading.managed import is_sampled
-from misstep.judging.judges.model import BYTES_PER_TOKEN
 from misstep.monitor.health.examining import Assignment, Diagnosis, turns_of
 from misstep.monitor.health.reports import SessionReport, gather, report_of
 from misstep.monitor.health.sessions import SessionKey
