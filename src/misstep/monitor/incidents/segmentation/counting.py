@@ -115,9 +115,9 @@ def _holders(tx: Tx, basis: Basis, period: Period, sessions: _Sessions) -> _Hold
     # The rest are runs with no session, each a session of one.
     found = set().union(*holders.values())
     lone = {number: session for session, number in sessions.items() if session not in found}
-    for chunk in chunks(sorted(lone)):
+    for numbers in chunks(sorted(lone)):
         for number, key, value in tx.all(
-            sa.select(*facet["run_number", "key", "value"]).where(facet.run_number.in_(chunk))
+            sa.select(*facet["run_number", "key", "value"]).where(facet.run_number.in_(numbers))
         ):
             holders[key, value].add(lone[number])
     return holders
