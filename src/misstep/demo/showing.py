@@ -10,6 +10,7 @@ import anyio
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from misstep.app.serving import Server
+from misstep.app.stopping import on_signal
 from misstep.demo.hosting import HOST
 from misstep.demo.stage import Stage
 from misstep.demo.story import DAYS, play
@@ -54,9 +55,11 @@ class Showing:
         self._server = self._listen(port, usual_port)
         self._thread = threading.Thread(target=self._server.run, name="misstep-demo-visitors", daemon=True)
         self._opening = threading.Lock()
+        self._stopped = False
 
     def play(self, *, until: datetime, began: float) -> Generator[int]:
         """Yield each day as it ends. `began` is the command's start, by `time.monotonic`."""
+        on_signal(self._stop)  # between days, since one that is cut off may leave the database locked
         days = play(self._stage, until=until)
         yield self._note(next(days))  # before that, there is no agent to show
         with _after(began + PATIENCE_SECONDS - time.monotonic(), self._open):
@@ -70,17 +73,22 @@ class Showing:
             self._thread.join(1)  # on Windows, Ctrl-C does not interrupt an endless wait
 
     def close(self) -> None:
-        self._curtain.is_up = True
-        self._server.stop()
+        self._stop()
         if self._thread.is_alive():
             self._thread.join()
 
+    def _stop(self) -> None:
+        self._stopped = self._curtain.is_up = True
+        self._server.stop()
+
     def _note(self, day: int) -> int:
+        if self._stopped:
+            raise KeyboardInterrupt
         self._curtain.days_played = day
         return day
 
     def _open(self) -> None:
-        if self._opening.acquire(blocking=False):
+        if not self._stopped and self._opening.acquire(blocking=False):
             self._thread.start()
             self._on_open(self._server.url)
 

@@ -11,8 +11,8 @@ from misstep.operations.incidents import list_incidents, mute_incident
 from misstep.operations.ingest import send_runs
 from misstep.operations.judges import create_judge, delete_judge, edit_judge, list_judges
 from misstep.operations.operation import Call
-from misstep.operations.settings import set_budget
 from misstep.operations.saved_views import list_views, save_view
+from misstep.operations.settings import set_budget
 from misstep.wire.errors import Forbidden, MisstepError
 from tests.support.alerts import refund_under_test
 from tests.support.lines import chat_line, refund_line
