@@ -1,7 +1,7 @@
 """Generated and extreme requests for every route of /openapi.json: no 5xx, and every answer as the document says.
 
     pip install -e '.[dev,knocks]'
-    python -m knocks.openapi [--postgres URL] [--examples 10] [--seed 1] [--only PATTERN]
+    python -m knocks.openapi [--postgres URL] [--examples 10] [--seed 1] [--only PATTERN] [--no-worker]
 
 It starts a populated server of its own, and the model, webhook receiver and mail server that this one may call.
 `openapi_pinning.py` sees to it that no generated value sends the server anywhere else.
@@ -28,6 +28,7 @@ from schemathesis.specs.openapi.checks import content_type_conformance, response
 from knocks.openapi_extremes import extremes_of
 from knocks.openapi_pinning import Pins
 from misstep.accounts.callers import LOCAL
+from misstep.accounts.keys import caller_with_key
 from misstep.app.opening import open_installation
 from misstep.fronts.registry import OPERATIONS
 from misstep.infra.settings import Settings
@@ -41,17 +42,21 @@ from tests.support.server import ProcessServer, settle
 
 REAL_SHARE = 0.85  # of the fields that name a thing, those that are given a real one
 TIMEOUT_SECONDS = 120
+LONGEST_ADDRESS = 2**16  # the HTTP parser refuses a longer one, in plain text, before any route sees it
 CHECKS = [schemathesis.checks.not_a_server_error, content_type_conformance, response_schema_conformance]
 
 _NAMING = re.compile(r"agent|room|judge|behavior|other|into|token|.*_id|id|version|before|after|number")
 # Each of these takes with it what other routes need, so they come last, in this order.
-_LAST = ("dismiss_behavior", "merge_behavior", "delete_room", "delete_suite", "delete_run", "delete_session")
+_LAST = (
+    *("resolve_incident", "dismiss_behavior", "merge_behavior", "delete_destination", "delete_room", "delete_suite"),
+    *("delete_run", "delete_session", "delete_agent"),
+)
 _OPERATIONS = {one.name: one for one in OPERATIONS}
 
 
 class Knock:
     def __init__(self, server, pins, ids, key, options):
-        self._url, self._pins, self._ids, self._key, self._options = server.url, pins, ids, key, options
+        self._url, self._pins, self._ids, self._options = server.url, pins, ids, options
         self._session, self._chance = pins.session(server.url), random.Random(options.seed)
         self._session.headers["Authorization"] = f"Bearer {key.key}"
         self.statuses, self.worked, self.faults = Counter(), set(), {}
@@ -116,8 +121,8 @@ class Knock:
             for name in part if isinstance(part, dict) else ():
                 if name in real and _NAMING.fullmatch(name) and self._chance.random() < REAL_SHARE:
                     part[name] = real[name]
-        if _name(case.operation) == "revoke_key" and str(case.path_parameters["id"]) == str(self._key.id):
-            case.path_parameters["id"] = self._ids["keys"]
+        if _name(case.operation) == "revoke_key":  # never the knock's own
+            case.path_parameters["id"] = real["id"]
 
     def _judge(self, case, sending, sent):
         name = _name(case.operation)
@@ -125,7 +130,8 @@ class Knock:
             response = sending()
             self.statuses[response.status_code] += 1
             self.worked |= {name} if response.status_code == 200 else set()
-            case.validate_response(response, checks=CHECKS)
+            is_too_long = response.status_code == 400 and len(response.request.url) > LONGEST_ADDRESS
+            case.validate_response(response, checks=CHECKS[:1] if is_too_long else CHECKS)
         except FailureGroup as group:
             self._note(name, "; ".join(f"{one.title} {one.message[:200]}" for one in group.exceptions), sent)
         except requests.RequestException as error:
@@ -152,8 +158,8 @@ def _as_list(value):
 def _stage(route):
     """Reads, writes, settings, and then what takes things away."""
     name, effect = _name(route), route.definition.raw["x-effect"]
-    if name in (*_LAST, "delete_agent"):
-        return 4 + (*_LAST, "delete_agent").index(name)
+    if name in _LAST:
+        return 4 + _LAST.index(name)
     if effect == "destructive" or route.method == "delete":
         return 3
     return 0 if effect == "read" else 2 if "/settings" in route.path else 1
@@ -161,9 +167,11 @@ def _stage(route):
 
 def _populated(settings, pins):
     with closing(open_installation(settings)) as installation:
-        call = Call(installation, LOCAL)
+        key = Call(installation, LOCAL)(create_key, role="admin")
+        with installation.read() as tx:
+            call = Call(installation, caller_with_key(tx, key.key))  # a conversation is its asker's alone
         ids = populate(call, partial(settle, installation), model_url=pins.model_url, webhook_url=pins.webhook_url)
-        return ids, call(create_key, role="admin")
+        return ids, key
 
 
 def _knock_on(server, pins, ids, key, options):
@@ -191,6 +199,7 @@ def main():
     parser.add_argument("--examples", type=int, default=10, help="valid ones for each route, and as many wrong ones")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--only", default="", help="a pattern of operation ids")
+    parser.add_argument("--no-worker", action="store_true", help="leave the background work undone, which is quicker")
     parser.add_argument("--log", type=Path, help="keep the server's log here")
     options = parser.parse_args()
     with ExitStack() as stack:
@@ -200,7 +209,8 @@ def main():
         pins = Pins(model, stack.enter_context(WebhookReceiver()), stack.enter_context(MailReceiver()))
         settings = Settings(home=home, database_url=database)
         ids, key = _populated(settings, pins)
-        with ProcessServer(settings, MISSTEP_LOG_UNSAFE="1", **pins.environment(home, database)) as server:
+        flags = ["--no-worker"] if options.no_worker else []
+        with ProcessServer(settings, *flags, MISSTEP_LOG_UNSAFE="1", **pins.environment(home, database)) as server:
             try:
                 faults = _knock_on(server, pins, ids, key, options)
             finally:
