@@ -9,9 +9,7 @@ from misstep.accounts.callers import LOCAL
 from misstep.app.opening import catch_up, open_installation
 from misstep.infra.jobs.backlog import tasks
 from misstep.infra.jobs.worker import workers
-from misstep.infra.settings import Settings
 from misstep.infra.store.columns import metadata
-from misstep.infra.store.copying import copy_database
 from misstep.infra.store.database import Database
 from misstep.infra.store.engines import DATABASE_FILE
 from misstep.operations.operation import Call
@@ -50,9 +48,7 @@ def next_agent_id(installation):
         return ensure_agent(tx, "newcomer").id
 
 
-def test_a_moved_installation_answers_as_before_and_can_be_copied_back(
-    installation, settings, clock, call, send, target, sqlite_template, tmp_path
-):
+def test_a_moved_installation_answers_as_before(installation, settings, clock, call, send, target):
     send(*(refund_line(str(n), fails=n % 2, order=f"A-{1000 + n}") for n in range(30)), agent=AGENT)
     Memory(call, None).write("tools/refunds", "The gateway times out at night")
     catch_up(installation)
@@ -75,19 +71,10 @@ def test_a_moved_installation_answers_as_before_and_can_be_copied_back(
     assert "30 runs of 1 agent" in result.output
     assert (settings.home / DATABASE_FILE).read_bytes() == file
     assert "holds data" in run(settings, "move", target).output
-    databases.copy_sqlite(sqlite_template, tmp_path / "back")
-    with (
-        closing(open_installation(replace(settings, database_url=target), clock=clock)) as moved,
-        closing(open_installation(Settings(home=tmp_path / "back"), clock=clock)) as back,
-    ):
-        with moved.read() as source, back.write() as tx:
-            for name in ("tasks", "preferences"):
-                tx.execute(metadata.tables[name].delete())
-            copy_database(source, tx)
-        for copy in (moved, back):
-            assert contents(copy) == rows
-            assert answers(copy) == before
-            assert next_agent_id(copy) == deleted + 1
+    with closing(open_installation(replace(settings, database_url=target), clock=clock)) as moved:
+        assert contents(moved) == rows
+        assert answers(moved) == before
+        assert next_agent_id(moved) == deleted + 1
 
 
 def test_a_source_in_use_is_refused(installation, settings, target):

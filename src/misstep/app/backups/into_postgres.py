@@ -15,7 +15,7 @@ from misstep.infra.clock import system_clock
 from misstep.infra.settings import Settings
 from misstep.infra.store import dumps
 from misstep.infra.store.database import Database
-from misstep.infra.store.migrate import known_revisions, revision_of, upgrade
+from misstep.infra.store.migrate import VERSION_TABLE, known_revisions, revision_of, upgrade
 from misstep.infra.store.snapshots import place_to_keep
 from misstep.infra.store.transaction import Tx
 from misstep.memory.tables import MEMORY_WORDS
@@ -57,7 +57,7 @@ def _replace(
             insist(tx)
             dumps.dump(tx, kept)
             reached = dumps.sequences(tx)
-            tx.execute(sa.text(f"DROP TABLE {own}, {dumps.VERSION_TABLE}"))
+            tx.execute(sa.text(f"DROP TABLE {own}, {VERSION_TABLE}"))
         others = set(dumps.table_names(tx))
         upgrade(tx.connection, manifest.revision)
         dumps.load(tx, backup, manifest, set(dumps.table_names(tx)) - others)

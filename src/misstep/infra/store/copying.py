@@ -1,4 +1,4 @@
-"""Copying one database into another, either way between SQLite and PostgreSQL."""
+"""Copying a SQLite database into PostgreSQL, row by row, since the two share no file format."""
 
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -6,8 +6,8 @@ from typing import Any
 import sqlalchemy as sa
 
 from misstep.infra.store.columns import metadata
-from misstep.infra.store.dumps import VERSION_TABLE
 from misstep.infra.store.fulltext import WordIndex
+from misstep.infra.store.migrate import VERSION_TABLE
 from misstep.infra.store.transaction import Row, Tx
 from misstep.wire.errors import Conflict
 
@@ -19,9 +19,7 @@ _sqlite_sequence = sa.table("sqlite_sequence", sa.column("name"), sa.column("seq
 
 
 def copy_database(source: Tx, target: Tx) -> dict[str, int]:
-    """Returns the rows by table. Both must be of this version's format, and `source` must not have been used yet."""
-    if source.on_postgres:
-        source.execute(sa.text("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ"))
+    """Returns the rows by table. Both must be of this version's format."""
     tables, indexes = metadata.sorted_tables, _word_indexes(source, target)
     everything = [*tables, *(index.table for index in indexes)]
     if filled := next((table.name for table in everything if target.count(table)), None):
@@ -55,9 +53,7 @@ def _stored_type(column: sa.Column[Any]) -> sa.types.TypeEngine[Any]:
 
 
 def _copy_words(source: Tx, target: Tx, index: WordIndex) -> None:
-    number, words = index.table.c
-    text = sa.func.array_to_string(sa.func.tsvector_to_array(words), " ") if source.on_postgres else words
-    for batch in _batches(source, sa.select(number, text)):
+    for batch in _batches(source, sa.select(index.table)):
         index.add(target, {row[0]: row[1] for row in batch})
 
 
@@ -88,20 +84,8 @@ def _same_count(source: Tx, target: Tx, table: sa.TableClause) -> int:
 def _continue_numbering(source: Tx, target: Tx, table: sa.Table) -> None:
     """From the last number given out, which may be that of a deleted row."""
     column = table.autoincrement_column
-    if column is None or not (reached := _last_number(source, column)):
+    if column is None:
         return
-    if target.on_postgres:
-        target.execute(sa.select(sa.func.setval(_sequence_of(column), reached)))
-    else:
-        target.execute(_sqlite_sequence.delete().where(_sqlite_sequence.c.name == table.name))
-        target.execute(_sqlite_sequence.insert().values(name=table.name, seq=reached))
-
-
-def _last_number(tx: Tx, column: sa.Column[int]) -> int:
-    on_sqlite = sa.select(_sqlite_sequence.c.seq).where(_sqlite_sequence.c.name == column.table.name)
-    counted = sa.select(sa.func.pg_sequence_last_value(_sequence_of(column))) if tx.on_postgres else on_sqlite
-    return max(tx.scalar(counted) or 0, tx.scalar(sa.select(sa.func.max(column))) or 0)
-
-
-def _sequence_of(column: sa.Column[int]) -> sa.ColumnElement[Any]:
-    return sa.func.pg_get_serial_sequence(column.table.name, column.name)
+    counted = source.scalar(sa.select(_sqlite_sequence.c.seq).where(_sqlite_sequence.c.name == table.name))
+    if reached := max(counted or 0, source.scalar(sa.select(sa.func.max(column))) or 0):
+        target.execute(sa.select(sa.func.setval(sa.func.pg_get_serial_sequence(table.name, column.name), reached)))

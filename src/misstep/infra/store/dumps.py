@@ -12,14 +12,13 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from misstep.infra.store.migrate import revision_of
+from misstep.infra.store.migrate import VERSION_TABLE, revision_of
 from misstep.infra.store.snapshots import writing_whole
 from misstep.infra.store.transaction import Tx
 from misstep.wire.errors import Unavailable
 from misstep.wire.shapes import Shape
 
 MANIFEST = "misstep.json"
-VERSION_TABLE = "alembic_version"
 BLOCK = 2**20
 
 

@@ -14,6 +14,7 @@ from misstep.wire.errors import Conflict
 log = logging.getLogger(__name__)
 
 MIGRATIONS = Path(__file__).parent / "migrations"
+VERSION_TABLE = "alembic_version"
 
 
 class NewerFormat(Conflict):
@@ -31,9 +32,9 @@ def known_revisions() -> list[str]:
 
 def revision_of(tx: Tx) -> str | None:
     """None: Misstep has made no tables here."""
-    if not sa.inspect(tx.connection).has_table("alembic_version"):
+    if not sa.inspect(tx.connection).has_table(VERSION_TABLE):
         return None
-    revision: str | None = tx.scalar(sa.text("SELECT version_num FROM alembic_version"))
+    revision: str | None = tx.scalar(sa.text(f"SELECT version_num FROM {VERSION_TABLE}"))
     return revision
 
 
