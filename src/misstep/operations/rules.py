@@ -1,5 +1,6 @@
 """An agent's rules: reading, editing and enforcing them, and checking a conversation against them."""
 
+from contextlib import suppress
 from typing import Annotated, Self
 
 from pydantic import BeforeValidator, Field, model_validator
@@ -19,7 +20,7 @@ from misstep.monitor.search.filters import Value
 from misstep.operations.operation import Call, Download, Effect, operation
 from misstep.operations.sessions import reach_session
 from misstep.runs.loading import RunRef
-from misstep.wire.errors import InvalidInput
+from misstep.wire.errors import InvalidInput, Unavailable
 from misstep.wire.shapes import Name, Number, OneAgent, Page, PageRequest, Request, Shape
 
 
@@ -242,7 +243,8 @@ def check_conversation(call: Call, request: CheckConversation) -> checks.RuleChe
 def _up_to_date(call: Call, name: str) -> Agent:
     with call.read() as tx:
         agent = call.agent(tx, name)
-    notice_prompts(call.installation, agent)
+    with suppress(Unavailable):  # on a full disk, the rules as last seen can still be read
+        notice_prompts(call.installation, agent)
     return agent
 
 
