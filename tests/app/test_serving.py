@@ -2,6 +2,8 @@
 
 import itertools
 import json
+import subprocess
+import sys
 import threading
 from collections import Counter
 
@@ -49,6 +51,12 @@ def test_a_kill_in_mid_load_loses_no_span_and_doubles_no_verdict(settings, call)
     verdicts = Counter((v.run_id, v.judge, v.current) for v in call(list_verdicts, history=True, limit=1000).items)
     assert set(verdicts.values()) == {1} and len(verdicts) == 5 * len(runs)
     assert (second.process.returncode, "Traceback" in second.log) == (0, False)
+
+
+def test_sqlalchemy_is_whole_before_the_first_request():
+    """Its ORM changes how every query is built, so it must not load beside one."""
+    code = "import sys, misstep.app.serving; sys.exit('sqlalchemy.orm' not in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 
 
 def user_turns(line):

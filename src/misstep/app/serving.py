@@ -9,6 +9,8 @@ from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager, suppress
 from urllib.parse import urlsplit
 
+# DBOS loads this in the worker's thread. While it is half loaded, building a query in another thread can fail.
+import sqlalchemy.orm  # noqa: F401
 import uvicorn
 from starlette.types import ASGIApp
 
