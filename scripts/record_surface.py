@@ -27,6 +27,12 @@ from misstep.fronts.rest.openapi import API_ROOT, openapi_document
 
 RECORD = Path(__file__).parents[1] / "tests" / "public_surface.txt"
 
+# These have no underscore because the rest of Misstep uses them. The manual does not list them.
+_INTERNAL = {
+    "GradedRun": {"run", "stands", "filtered_out", "model_reading", "rules_error", "rules_usage"},
+    "Grades": {"runs"},
+}
+
 _TEXT = frozenset({"str"})
 _KINDS = {"string": "str", "integer": "int", "number": "num", "boolean": "bool"}
 
@@ -163,7 +169,7 @@ def _python():
         if inspect.isfunction(thing):
             yield f"python {name}()", _parameters(thing)
         elif inspect.isclass(thing):
-            attributes = _attributes(thing)
+            attributes = [one for one in _attributes(thing) if one not in _INTERNAL.get(name, ())]
             methods = [one for one in attributes if inspect.isroutine(getattr(thing, one, None))]
             yield f"python {name}", {one: Member() for one in attributes if one not in methods}
             yield from ((f"python {name}.{one}()", _parameters(getattr(thing, one))) for one in methods)

@@ -13,12 +13,12 @@ from misstep.demo.hosting import open_stage
 from misstep.demo.stage import AGENT
 from misstep.demo.story import DAYS, first_midnight, play
 from misstep.judging.judges.starters import STARTER_JUDGES
-from misstep.monitor.alerts.wording import counted
 from misstep.operations import fixes
 from misstep.operations.automations import list_automations
 from misstep.operations.behaviors import get_behavior
 from misstep.operations.incidents import get_incident, list_incidents
 from misstep.operations.runs import list_runs
+from misstep.wire.wording import counted
 from tests.support.server import ThreadServer
 
 END = datetime(2026, 3, 11, 0, 30, tzinfo=UTC)  # just after midnight, when the last day is shortest

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from misstep.cli.terminal import counted
 from misstep.wire.errors import InvalidInput
+from misstep.wire.wording import counted
 
 if TYPE_CHECKING:
     from misstep.app.backups.staging import Contents

@@ -8,7 +8,8 @@ import typer
 from misstep.cli import exit_codes
 from misstep.cli.connection import connected
 from misstep.cli.options import FormatOption, TextOrJson
-from misstep.cli.terminal import counted, printable
+from misstep.cli.terminal import printable
+from misstep.wire.wording import counted
 
 if TYPE_CHECKING:
     from misstep.app.doctor.finding import Finding

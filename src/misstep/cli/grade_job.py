@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Protocol
 from misstep.cli.exit_codes import FOUND_FAILURE, INCOMPLETE, INTERRUPTED, OK
 from misstep.cli.grade import Format, Show
 from misstep.cli.grade_json import JsonLinesOutput, JsonOutput
-from misstep.cli.terminal import complain, counted
+from misstep.cli.terminal import complain
 from misstep.infra.clock import system_clock
 from misstep.infra.llm.choice import Limits, ModelChoice
 from misstep.judging.judges.files import load_judges, pick_judges
@@ -30,6 +30,7 @@ from misstep.runs.files.passed_over import PassedOver
 from misstep.runs.files.since import parse_since
 from misstep.runs.model import Run
 from misstep.wire.errors import InvalidInput
+from misstep.wire.wording import counted
 
 if TYPE_CHECKING:
     from misstep.cli.grade_progress import ProgressBar

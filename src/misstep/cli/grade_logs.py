@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from rich.text import Text
 
-from misstep.cli.terminal import counted, printable
+from misstep.cli.terminal import printable
 from misstep.judging.diagnostics.report import Citation, Finding
 from misstep.judging.evidence.quotes import Evidence
 from misstep.judging.judges.verdict import Verdict
@@ -13,6 +13,7 @@ from misstep.judging.rules.results import RuleResult
 from misstep.runs.model import Run
 from misstep.wire.text import shorten
 from misstep.wire.vocabulary import Result
+from misstep.wire.wording import counted
 
 MOST_REMARKS = 10  # broken rules and patterns that are listed; no judge failed a run for them
 LONGEST_REASON = 200

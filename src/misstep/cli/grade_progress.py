@@ -3,8 +3,8 @@
 from rich.console import Console
 from rich.progress import BarColumn, Progress, SpinnerColumn, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
-from misstep.cli.terminal import counted
 from misstep.judging.offline.grader import Grader
+from misstep.wire.wording import counted
 
 
 class ProgressBar(Progress):

@@ -7,7 +7,7 @@ from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from misstep.cli.terminal import counted, printable
+from misstep.cli.terminal import printable
 from misstep.infra.llm.usage import Usage
 from misstep.infra.stats import wilson_interval
 from misstep.judging.diagnostics.report import Band
@@ -16,6 +16,7 @@ from misstep.judging.offline.summary import JudgeTally, Summary
 from misstep.judging.rules.results import RuleStatus
 from misstep.wire.text import shorten
 from misstep.wire.vocabulary import Engine, Result
+from misstep.wire.wording import counted
 
 RESULT_STYLES = {Result.FAIL: "red", Result.PASS: "green", Result.UNCERTAIN: "yellow", Result.ERROR: "magenta"}
 ROOM_FOR_INTERVALS = 100  # columns

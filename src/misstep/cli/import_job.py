@@ -13,7 +13,7 @@ from rich.progress import Progress
 from misstep.app.opening import catch_up
 from misstep.cli import exit_codes
 from misstep.cli.connection import connected
-from misstep.cli.terminal import complain, counted, printable
+from misstep.cli.terminal import complain, printable
 from misstep.infra.clock import system_clock
 from misstep.operations.importing import Imported, import_runs
 from misstep.operations.ingest import send_runs
@@ -26,6 +26,7 @@ from misstep.runs.files.since import parse_since
 from misstep.runs.files.watching import Watcher
 from misstep.runs.model import Run
 from misstep.wire.errors import MisstepError
+from misstep.wire.wording import counted
 
 SHORTEST_PAUSE = 1.0  # seconds between looks at the files
 LONGEST_PAUSE = 15.0

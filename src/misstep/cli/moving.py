@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from misstep.cli.terminal import counted
+from misstep.wire.wording import counted
 
 
 def move(

@@ -15,7 +15,3 @@ def printable(text: str) -> str:
 
 def complain(message: str) -> None:
     sys.stderr.write(f"misstep: {printable(message)}\n")
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -14,7 +14,7 @@ from pydantic import ValidationError
 
 from misstep.cli import exit_codes
 from misstep.cli.options import TextOrJson
-from misstep.cli.terminal import complain, counted
+from misstep.cli.terminal import complain
 from misstep.cli.testing_pdf import result_as_pdf
 from misstep.cli.testing_text import TextOutput
 from misstep.cli.testing_upload import keep_result
@@ -33,6 +33,7 @@ from misstep.repair.testing.targets.target import Target
 from misstep.wire.errors import InvalidInput
 from misstep.wire.shapes import InvalidFields
 from misstep.wire.text import shorten
+from misstep.wire.wording import counted
 
 
 @dataclass(frozen=True, kw_only=True)

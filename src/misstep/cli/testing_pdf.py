@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from misstep.cli.terminal import counted
 from misstep.exports import test_layout as layout
 from misstep.exports.document import Block, Card, Document
 from misstep.exports.test_layout import EXAMPLES, LONGEST_LINE, TOP_PROBLEMS
@@ -12,6 +11,7 @@ from misstep.judging.rules.results import RuleStatus
 from misstep.repair.testing.comparing import Comparison
 from misstep.repair.testing.results import Aspect, CaseResult, Mark, Status, SuiteResult
 from misstep.wire.text import shorten
+from misstep.wire.wording import counted
 
 _Alike = list[tuple[CaseResult, Mark]]
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from misstep.cli.console import ResultConsole
 from misstep.cli.layout import BLANK, SPEAKERS, WIDEST, Line, Span, indented, labelled, laid_out
-from misstep.cli.terminal import counted, printable
+from misstep.cli.terminal import printable
 from misstep.judging.evidence.quotes import Evidence
 from misstep.judging.rules.results import RuleStatus
 from misstep.repair.testing.comparing import CaseChange, Change, Comparison, Standing
@@ -17,6 +17,7 @@ from misstep.repair.testing.suite_files import SuiteFile
 from misstep.wire.runs import RunRecord
 from misstep.wire.text import shorten, to_text
 from misstep.wire.vocabulary import Kind
+from misstep.wire.wording import counted
 
 LONGEST_LINE = 200  # characters of a message, a rule or a quote
 LAST_MESSAGES = 6  # of a conversation; the JSON and the JUnit report hold the rest

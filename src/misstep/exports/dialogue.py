@@ -6,11 +6,11 @@ from itertools import groupby, pairwise
 
 from misstep.exports.document import Block, Dialogue, Heading, Line
 from misstep.exports.wording import moment
-from misstep.monitor.alerts.wording import counted
 from misstep.runs.failures import failure_text
 from misstep.runs.model import Run, Step
 from misstep.wire.text import shorten
 from misstep.wire.vocabulary import Kind
+from misstep.wire.wording import counted
 
 MOST_LINES = 150  # about eight pages; of a longer conversation, its two ends and what surrounds the findings
 MESSAGE_CHARACTERS = 700

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from misstep.exports.document import Block, Card, Excerpt, Figure, Figures, Heading, Note, Table, Tag
 from misstep.judging.rules.results import NO_RULE_APPLIED, RuleReport, RuleResult, RuleStatus
-from misstep.monitor.alerts.wording import counted
 from misstep.wire.text import shorten
+from misstep.wire.wording import counted
 
 RULES_LISTED = 60  # beside the broken ones; the JSON has them all
 RULE_CHARACTERS = 240

@@ -8,11 +8,11 @@ from misstep.exports.document import Advice, Block, Card, Document, Excerpt, Hea
 from misstep.exports.rules import rule_blocks
 from misstep.exports.wording import BAND_TONES, Tone, moment, spoken
 from misstep.judging.diagnostics.report import Assessed, Citation, Finding, Severity
-from misstep.monitor.alerts.wording import counted
 from misstep.monitor.health.occurrences import occurrences_of
 from misstep.monitor.health.reports import SessionReport
 from misstep.monitor.health.wording import ASSESSED, BANDS, INTERVENTIONS
 from misstep.runs.model import Run
+from misstep.wire.wording import counted
 
 SUPPORTING_SHOWN = 2  # quotes beside each offending one; a storm of calls has dozens
 

@@ -8,7 +8,6 @@ from pydantic import Field
 
 from misstep.exports.test_layout import EXAMPLES, TOP_PROBLEMS
 from misstep.infra.store.transaction import Tx
-from misstep.monitor.alerts.wording import counted
 from misstep.repair.suites import views
 from misstep.repair.suites.comparisons import TestRunComparison, compare
 from misstep.repair.suites.outlines import Progress
@@ -17,6 +16,7 @@ from misstep.repair.testing.comparing import Change
 from misstep.repair.testing.results import Aspect, Status
 from misstep.wire.shapes import Shape
 from misstep.wire.text import shorten
+from misstep.wire.wording import counted
 
 NAMED = 5  # undecided expectations and judges, and required rules; the cases have the rest
 

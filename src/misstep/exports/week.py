@@ -13,7 +13,6 @@ from misstep.infra.store.transaction import Tx
 from misstep.judging.grading.tables import graded_runs
 from misstep.monitor.alerts.digest import DAY, DAYS, DayOfWeek
 from misstep.monitor.alerts.tables import alerts
-from misstep.monitor.alerts.wording import counted, share
 from misstep.monitor.behaviors.examples import Example, typical_examples
 from misstep.monitor.behaviors.tables import CountsAs, behavior_runs
 from misstep.monitor.behaviors.views import list_behaviors
@@ -24,6 +23,7 @@ from misstep.monitor.search.window import Window
 from misstep.runs.tables import runs
 from misstep.wire.shapes import Shape
 from misstep.wire.vocabulary import Result, Traffic
+from misstep.wire.wording import counted, share
 
 TOP_PROBLEMS = 5
 EXAMPLES = 2  # of each

@@ -21,9 +21,9 @@ from misstep.exports.week import Problem, WeekReport, direction
 from misstep.exports.wording import BAND_TONES, Tone, day, moment, spoken
 from misstep.infra.stats import Rate
 from misstep.judging.diagnostics.report import Band
-from misstep.monitor.alerts.wording import counted, share
 from misstep.monitor.health.rolling import scores_in
 from misstep.monitor.health.wording import BANDS
+from misstep.wire.wording import counted, share
 
 _CHANGES: dict[int, tuple[str, Tone]] = {
     1: ("Worse than the week before", "bad"),

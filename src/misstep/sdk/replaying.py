@@ -8,8 +8,7 @@ from typing import Any
 from misstep.sdk import scopes
 from misstep.sdk.notices import logger
 from misstep.sdk.reviving import revived_error
-from misstep.sdk.snapshots import Json as Json
-from misstep.sdk.snapshots import snapshot
+from misstep.sdk.snapshots import Json, snapshot
 from misstep.wire.errors import Conflict
 from misstep.wire.memory import MAIN
 from misstep.wire.replay import CASE_ATTRIBUTE, PROMPT_ATTRIBUTE, RecordedCall, Recordings, unrecorded

@@ -8,11 +8,11 @@ from misstep.assistant.lookups.inquiry import Inquiry
 from misstep.assistant.lookups.periods import period_in
 from misstep.assistant.lookups.subjects import behavior_meant, behaviors_named, subject_of, topic_of
 from misstep.assistant.shapes import Mention, ThingKind
-from misstep.monitor.alerts.wording import counted
 from misstep.monitor.incidents.segmentation.explorer import Segmentation
 from misstep.monitor.incidents.segmentation.ranking import Segment
 from misstep.operations import behaviors, fixes, incidents, runs
 from misstep.wire import links
+from misstep.wire.wording import counted
 
 SHOWN = 3
 EXAMINED = 6

@@ -9,10 +9,10 @@ from misstep.assistant.lookups.periods import Period, period_in
 from misstep.assistant.lookups.subjects import agents_of, behavior_meant, refers_back, subject_of, topic_of
 from misstep.assistant.shapes import ThingKind
 from misstep.infra.stats import Rate
-from misstep.monitor.alerts.wording import counted
 from misstep.monitor.behaviors.views import Behavior
 from misstep.operations import behaviors, fixes, incidents, overview, runs
 from misstep.wire import links
+from misstep.wire.wording import counted
 
 SHOWN = 5
 WEEK = 7

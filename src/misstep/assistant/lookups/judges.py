@@ -9,9 +9,9 @@ from misstep.assistant.lookups.periods import period_in
 from misstep.assistant.lookups.runs import about_run
 from misstep.assistant.lookups.subjects import agents_of, refers_back, subject_of
 from misstep.assistant.shapes import Mention, ThingKind
-from misstep.monitor.alerts.wording import counted
 from misstep.operations import grading, judges, overview
 from misstep.wire import links
+from misstep.wire.wording import counted
 
 SHOWN = 3
 

@@ -7,12 +7,12 @@ from misstep.infra.stats import Rate
 from misstep.judging.diagnostics.report import Citation
 from misstep.judging.evidence.quotes import Evidence
 from misstep.judging.grading.views import StoredVerdict
-from misstep.monitor.alerts.wording import counted, share
 from misstep.monitor.behaviors.views import Behavior
 from misstep.monitor.search.runs import RunSummary
 from misstep.wire import links
 from misstep.wire.text import shorten
 from misstep.wire.vocabulary import Result
+from misstep.wire.wording import counted, share
 
 QUOTE_CHARACTERS = 160
 REASON_CHARACTERS = 300

@@ -9,10 +9,10 @@ from misstep.assistant.lookups.behaviors import culprit_of, fix_of
 from misstep.assistant.lookups.inquiry import Inquiry
 from misstep.assistant.lookups.periods import period_in
 from misstep.assistant.lookups.subjects import agents_of
-from misstep.monitor.alerts.wording import counted
 from misstep.monitor.incidents.views import Incident
 from misstep.operations import behaviors, fixes, incidents, overview, runs
 from misstep.wire import links
+from misstep.wire.wording import counted
 
 SHOWN = 3
 RECENT = timedelta(days=2)  # incidents are ranked by their runs within this, so one that has stopped sinks

@@ -7,12 +7,12 @@ from misstep.assistant.lookups import phrases
 from misstep.assistant.lookups.inquiry import Inquiry
 from misstep.assistant.lookups.subjects import subject_of
 from misstep.assistant.shapes import Mention, ThingKind
-from misstep.monitor.alerts.wording import counted
 from misstep.operations import test_runs
 from misstep.repair.suites.comparisons import ComparedCase, TestRunComparison
 from misstep.repair.suites.views import Problem, TestRunSummary
 from misstep.repair.testing.comparing import Change
 from misstep.wire import links
+from misstep.wire.wording import counted
 
 SHOWN = 8
 MOST_SUITES = 3

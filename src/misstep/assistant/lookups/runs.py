@@ -9,12 +9,12 @@ from misstep.assistant.lookups.inquiry import Inquiry
 from misstep.assistant.lookups.subjects import subject_of
 from misstep.assistant.shapes import Mention, ThingKind
 from misstep.judging.grading.views import StoredVerdict
-from misstep.monitor.alerts.wording import counted
 from misstep.monitor.search.detail import RunDetail
 from misstep.operations import runs, sessions
 from misstep.wire import links
 from misstep.wire.text import to_text
 from misstep.wire.vocabulary import Engine, Outcome, Result
+from misstep.wire.wording import counted
 
 SHOWN = 5
 

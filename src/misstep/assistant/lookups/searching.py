@@ -16,9 +16,9 @@ from misstep.assistant.lookups.things import about_the_subject
 from misstep.assistant.lookups.wording import LONGEST_QUESTION
 from misstep.assistant.shapes import Mention, ThingKind
 from misstep.judging.grading.views import StoredVerdict
-from misstep.monitor.alerts.wording import counted
 from misstep.monitor.search.runs import RunSummary
 from misstep.operations import runs
+from misstep.wire.wording import counted
 
 SHOWN = 3
 WEIGHED = 20  # of the latest runs that hold each word

@@ -12,13 +12,13 @@ from misstep.assistant.lookups.runs import about_run
 from misstep.assistant.lookups.subjects import agents_of, behavior_meant, subject_of, topic_of
 from misstep.assistant.shapes import Mention, ThingKind
 from misstep.infra.words import words_of
-from misstep.monitor.alerts.wording import counted, share
 from misstep.monitor.search.filters import RunFilter
 from misstep.monitor.search.runs import RunSummary
 from misstep.operations import incidents, runs
 from misstep.operations.overview import list_agents
 from misstep.wire import links
 from misstep.wire.text import shorten
+from misstep.wire.wording import counted, share
 
 SHOWN = 5
 MOST_AGENTS = 5

@@ -13,8 +13,8 @@ from misstep.assistant.lookups.slices import about_slice, about_the_list
 from misstep.assistant.lookups.subjects import subject_of
 from misstep.assistant.operations import notes
 from misstep.assistant.shapes import Mention, ThingKind
-from misstep.monitor.alerts.wording import counted
 from misstep.operations import automations, entries
+from misstep.wire.wording import counted
 
 
 def about_the_subject(inquiry: Inquiry) -> Iterator[str]:

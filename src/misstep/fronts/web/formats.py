@@ -5,6 +5,7 @@ from datetime import date, datetime, time
 from pydantic import TypeAdapter, ValidationError
 
 from misstep.wire.shapes import Moment
+from misstep.wire.wording import counted
 
 DASH = "–"
 RELATIVE_DAYS = 30  # further back, a date says more than a count of days
@@ -54,10 +55,6 @@ def duration(milliseconds: float | None) -> str:
     return f"{minutes}m {seconds:02}s" if minutes < 60 else f"{minutes // 60:,}h {minutes % 60:02}m"
 
 
-def plural(count: int, one: str, many: str | None = None) -> str:
-    return f"{count:,} {one if count == 1 else many or one + 's'}"
-
-
 def words(name: str) -> str:
     """ "retry_storm" is "Retry storm"."""
     spaced = name.replace("_", " ")
@@ -91,4 +88,4 @@ def ago(moment: datetime, now: datetime) -> str:
     return "just now"
 
 
-FILTERS = (number, compact, percent, money, duration, plural, words, day, exact, bound, ago)
+FILTERS = (number, compact, percent, money, duration, counted, words, day, exact, bound, ago)

@@ -11,12 +11,12 @@ from misstep.infra.spend import Spent, this_month
 from misstep.infra.store.transaction import Row, Tx
 from misstep.monitor.alerts.raising import raise_alert
 from misstep.monitor.alerts.tables import AlertKind
-from misstep.monitor.alerts.wording import counted, share
 from misstep.monitor.behaviors.events import BehaviorDiscovered
 from misstep.monitor.behaviors.tables import behavior_runs, behaviors
 from misstep.monitor.incidents.events import IncidentOpened
 from misstep.monitor.incidents.tables import incidents
 from misstep.wire import links
+from misstep.wire.wording import counted, share
 
 NEAR_THE_CAP = 0.8  # at an even pace, that leaves about a week in which to raise it
 

@@ -19,13 +19,13 @@ from misstep.judging.grading.tables import current_verdicts, verdicts
 from misstep.monitor.alerts import drift
 from misstep.monitor.alerts.raising import raise_alert
 from misstep.monitor.alerts.tables import AlertKind, alerts, drift_rests
-from misstep.monitor.alerts.wording import counted, share
 from misstep.monitor.behaviors.events import RunsJoinedBehavior
 from misstep.monitor.behaviors.tables import ACTIVE, behavior_runs, behaviors
 from misstep.monitor.recency import RECENT
 from misstep.runs.tables import runs
 from misstep.wire import links
 from misstep.wire.vocabulary import Engine, Result, Traffic
+from misstep.wire.wording import counted, share
 
 WHILE_GRADING = timedelta(seconds=10)  # runs that arrive together are graded in any order, so look again after them
 

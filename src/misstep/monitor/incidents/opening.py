@@ -19,6 +19,7 @@ from misstep.monitor.incidents.tables import Happening, incidents
 from misstep.runs.tables import runs
 from misstep.wire.shapes import Request
 from misstep.wire.vocabulary import Traffic
+from misstep.wire.wording import counted
 
 
 class Thresholds(Request):
@@ -85,11 +86,11 @@ def follow_merge(tx: Tx, event: BehaviorsMerged) -> None:
 
 
 def _opening_line(found: _Recurrence, thresholds: Thresholds, *, again: bool) -> tuple[Happening, str]:
-    sessions = _counted(found.sessions, "session")
+    sessions = counted(found.sessions, "session")
     if found.undated:
         return Happening.IMPORTED, f"Opened at {sessions}, counting imported runs that carry no time"
     start = "Still happening:" if again else "Opened at"
-    return Happening.OPENED, f"{start} {sessions} within {_counted(thresholds.hours, 'hour')}"
+    return Happening.OPENED, f"{start} {sessions} within {counted(thresholds.hours, 'hour')}"
 
 
 def _recurrence(tx: Tx, event: RunsJoinedBehavior, thresholds: Thresholds, *, with_undated: bool) -> _Recurrence | None:
@@ -116,7 +117,3 @@ def _is_share(tx: Tx, sessions: int, percent: float, among: sa.ColumnElement[boo
     most = math.floor(round(min(sessions * 100 / percent, 2**31), 6))
     every = sa.select(sa.func.coalesce(runs.c.session_id, runs.c.id)).where(among).distinct()
     return tx.count(every.limit(most + 1).subquery()) <= most
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -5,12 +5,12 @@ from difflib import unified_diff
 
 from misstep.infra.llm.prompts import fence, fill, load_prompt
 from misstep.judging.evidence.quotes import Evidence
-from misstep.monitor.alerts.wording import counted
 from misstep.repair.fixes.draft import Handoff
 from misstep.repair.fixes.records import FixRef
 from misstep.wire.replay import Expectation
 from misstep.wire.shapes import Shape
 from misstep.wire.text import shorten
+from misstep.wire.wording import counted
 
 RUNS_QUOTED = 3
 QUOTE_CHARACTERS = 300

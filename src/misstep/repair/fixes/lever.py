@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 from datetime import timedelta
 
 from misstep.judging.evidence.calls import name_words_of
-from misstep.monitor.alerts.wording import counted
 from misstep.repair.fixes.corrections import Correction, corrections
 from misstep.repair.fixes.draft import Lever
 from misstep.repair.fixes.failing import Failing, Sample
 from misstep.wire.memory import EntryType
+from misstep.wire.wording import counted
 
 SEVERAL = 3  # separate sessions; fewer may be chance, or one person's doing
 NEARLY_ALL = 0.8

@@ -8,7 +8,6 @@ from pydantic import Field
 
 from misstep.infra.store.transaction import Tx
 from misstep.judging.evidence.language import language
-from misstep.monitor.alerts.wording import counted
 from misstep.repair.fixes.draft import Drafter
 from misstep.repair.fixes.lever import SEVERAL
 from misstep.repair.fixes.records import FixChanged, FixRef, fixes_where, predicted_runs
@@ -23,6 +22,7 @@ from misstep.runs.tables import runs
 from misstep.wire.replay import Expectation
 from misstep.wire.shapes import Shape
 from misstep.wire.vocabulary import Kind
+from misstep.wire.wording import counted
 
 RUNS_LOOKED_AT = 100  # the latest
 ENOUGH_RUNS = 10  # that carry what is needed

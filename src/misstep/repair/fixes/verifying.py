@@ -9,7 +9,6 @@ from misstep.infra.installation import Installation
 from misstep.infra.store.transaction import Tx, chunks
 from misstep.monitor.alerts.raising import raise_alert
 from misstep.monitor.alerts.tables import AlertKind
-from misstep.monitor.alerts.wording import counted, share
 from misstep.monitor.behaviors.events import RunsJoinedBehavior
 from misstep.monitor.behaviors.tables import behavior_runs
 from misstep.monitor.incidents import lifecycle
@@ -25,6 +24,7 @@ from misstep.runs.tables import runs
 from misstep.wire import links
 from misstep.wire.replay import Expectation
 from misstep.wire.vocabulary import Engine, Traffic
+from misstep.wire.wording import counted, share
 
 AWAITING = (FixStatus.MEMORY_SHIPPED, FixStatus.HANDED_OFF)
 SEVERAL = 3  # failures, seen or expected; with fewer, none at all is still likely by chance

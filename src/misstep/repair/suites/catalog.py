@@ -11,7 +11,6 @@ from misstep.accounts.agents import Agent, agents, lock_agents
 from misstep.infra.store.paging import page_of
 from misstep.infra.store.transaction import Row, Tx
 from misstep.judging.grading.tables import judges
-from misstep.monitor.alerts.wording import counted
 from misstep.repair.replay import cases as replay
 from misstep.repair.replay.starting import MOST_CASES
 from misstep.repair.suites.outlines import CaseOutline
@@ -23,6 +22,7 @@ from misstep.runs.tables import runs
 from misstep.wire.errors import Conflict, NotFound, TooLarge
 from misstep.wire.replay import Expectation
 from misstep.wire.shapes import Page, PageRequest, Shape
+from misstep.wire.wording import counted
 
 # Those of old versions too: a case is deleted with its run, and old versions have to stay readable.
 PINNED_RUNS = sa.select(suite_cases.c.run_number).where(suite_cases.c.run_number.is_not(None))

@@ -6,7 +6,7 @@ from datetime import date, datetime
 from markupsafe import Markup
 from starlette.responses import Response
 
-from misstep.fronts.web import charts, formats
+from misstep.fronts.web import charts
 from misstep.fronts.web.declaring import form, page, section
 from misstep.fronts.web.visit import Visit
 from misstep.monitor.behaviors.occurrences import Occurrences
@@ -18,6 +18,7 @@ from misstep.operations.incidents import list_incidents, segment_behavior
 from misstep.operations.runs import list_runs
 from misstep.operations.settings import get_model_in_use
 from misstep.wire import links
+from misstep.wire.wording import counted
 
 MOST_LISTED = 1000
 RUNS_SHOWN = 6
@@ -73,7 +74,7 @@ def flag(visit: Visit) -> Response:
 @form("/behaviors/rediscover")
 def rediscover(visit: Visit) -> Response:
     found = len(visit.call(behaviors.rediscover_behaviors, agent=visit.agent).discovered)
-    toast = f"Found {formats.plural(found, 'new behavior')}." if found else "Nothing new: the behaviors are up to date."
+    toast = f"Found {counted(found, 'new behavior')}." if found else "Nothing new: the behaviors are up to date."
     return visit.redirect(links.behaviors(visit.agent), toast=toast)
 
 

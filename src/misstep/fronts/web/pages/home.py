@@ -5,7 +5,6 @@ from itertools import chain
 from starlette.responses import Response
 
 from misstep.accounts.callers import LOCAL
-from misstep.fronts.web import formats
 from misstep.fronts.web.declaring import form, page
 from misstep.fronts.web.visit import Visit
 from misstep.monitor.health.wording import BANDS
@@ -16,6 +15,7 @@ from misstep.operations.runs import list_runs
 from misstep.runs.files import Problem, read_stream
 from misstep.wire import links
 from misstep.wire.errors import InvalidInput
+from misstep.wire.wording import counted
 
 FAILURES_SHOWN = 6
 PROBLEMS_SHOWN = 20  # a file with more has one cause, which the first of them name
@@ -52,7 +52,7 @@ def import_files(visit: Visit) -> Response:
         values = {"target": agent, "stored": stored, "imported": imported, "problems": problems[:PROBLEMS_SHOWN]}
         return visit.render("home/imported.html", status=200 if stored else 400, **values)
     again = f" {imported.unchanged:,} had been imported before." if imported.unchanged else ""
-    return visit.redirect(links.runs(agent, imported=True), toast=f"Imported {formats.plural(stored, 'run')}.{again}")
+    return visit.redirect(links.runs(agent, imported=True), toast=f"Imported {counted(stored, 'run')}.{again}")
 
 
 def _ways_in(visit: Visit, *, first: bool) -> Response:

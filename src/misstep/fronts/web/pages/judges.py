@@ -5,7 +5,7 @@ from typing import Any
 
 from starlette.responses import Response
 
-from misstep.fronts.web import charts, formats
+from misstep.fronts.web import charts
 from misstep.fronts.web.declaring import form, page
 from misstep.fronts.web.visit import ALL, Visit
 from misstep.judging.grading.backfills import Backfill
@@ -22,6 +22,7 @@ from misstep.operations.settings import get_model_in_use, get_spend
 from misstep.wire import links
 from misstep.wire.errors import NotFound
 from misstep.wire.vocabulary import Result
+from misstep.wire.wording import counted
 
 VERDICTS_SHOWN = 8
 TELLING_VERDICTS = 5  # fewer say nothing about a judge
@@ -97,7 +98,7 @@ def delete_judge(visit: Visit) -> Response:
 @form("/judges/backfills")
 def start_backfill(visit: Visit) -> Response:
     backfill = visit.call(grading.start_backfill, **visit.fields(grading.start_backfill) | {"agent": visit.agent})
-    started = f"Grading {formats.plural(backfill.total, 'run')} in the background. You can leave this page."
+    started = f"Grading {counted(backfill.total, 'run')} in the background. You can leave this page."
     return visit.redirect(visit.back, toast=started if backfill.total else "There are no runs to grade yet.")
 
 

@@ -25,6 +25,7 @@ from misstep.wire.memory import ENTRY_ATTRIBUTE, ENVIRONMENT, MAIN, VERSION_ATTR
 from misstep.wire.runs import StepRecord
 from misstep.wire.text import parse_json
 from misstep.wire.vocabulary import Kind
+from misstep.wire.wording import counted
 
 READS_SHOWN = 15
 VERSIONS_SHOWN = 20
@@ -109,7 +110,7 @@ def import_file(visit: Visit) -> Response:
     file, fields = visit.files[0], visit.fields(entry_files.import_entries) | {"agent": visit.agent}
     content = text_of(file)
     done = visit.call(entry_files.import_entries, **fields | {"content": content, "filename": file.filename or None})
-    told = f"Imported {formats.plural(done.written, 'entry', 'entries')}; {done.unchanged:,} were there already."
+    told = f"Imported {counted(done.written, 'entry', 'entries')}; {done.unchanged:,} were there already."
     back = links.memory(visit.agent, room=fields.get("room"), branch=fields.get("branch"))
     return visit.redirect(back, toast=told if done.unchanged else told.partition(";")[0] + ".")
 

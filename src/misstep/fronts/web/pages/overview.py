@@ -4,7 +4,7 @@ from datetime import date
 
 from starlette.responses import Response
 
-from misstep.fronts.web import charts, formats
+from misstep.fronts.web import charts
 from misstep.fronts.web.declaring import form, page
 from misstep.fronts.web.visit import Visit
 from misstep.monitor.search.overview import Overview
@@ -14,6 +14,7 @@ from misstep.operations.overview import get_summary
 from misstep.operations.runs import list_runs
 from misstep.operations.settings import get_model_in_use, get_spend
 from misstep.wire import links
+from misstep.wire.wording import counted
 
 RECENT_RUNS = 50  # enough for a first picture, and cheap where a model grades
 FAILURES_SHOWN = 5
@@ -57,7 +58,7 @@ def add_starters(visit: Visit) -> Response:
 @form("/overview/grade")
 def grade_recent_runs(visit: Visit) -> Response:
     backfill = visit.call(start_backfill, **visit.fields(start_backfill) | {"agent": visit.agent})
-    return visit.redirect(visit.back, toast=f"Grading {formats.plural(backfill.total, 'run')}. You can leave the page.")
+    return visit.redirect(visit.back, toast=f"Grading {counted(backfill.total, 'run')}. You can leave the page.")
 
 
 def _failures_on(day: date, overview: Overview) -> str:

@@ -4,7 +4,6 @@ from markupsafe import Markup
 from starlette.responses import Response
 
 from misstep.fronts.web.declaring import form, section
-from misstep.fronts.web.formats import plural
 from misstep.fronts.web.pages.settings import back_to, settings_page
 from misstep.fronts.web.visit import Visit
 from misstep.monitor.search.detail import RunDetail
@@ -12,6 +11,7 @@ from misstep.operations import retention
 from misstep.operations.sessions import SessionTurns
 from misstep.wire import links
 from misstep.wire.errors import InvalidInput, MisstepError
+from misstep.wire.wording import counted
 
 
 @section("settings", order=60)
@@ -55,7 +55,7 @@ def delete_agent(visit: Visit) -> Response:
         raise InvalidInput(f'Nothing was deleted. Type the name "{name}" exactly, to confirm.')
     deleted = visit.call(retention.delete_agent, agent=name)
     state = "is deleted" if deleted.finished else "is being deleted in the background"
-    return back_to(visit, "deleting", f"{name} {state}, with {plural(deleted.runs, 'run')}.")
+    return back_to(visit, "deleting", f"{name} {state}, with {counted(deleted.runs, 'run')}.")
 
 
 @form("/runs/{id}/delete")
@@ -67,5 +67,5 @@ def delete_run(visit: Visit) -> Response:
 @form("/sessions/delete")
 def delete_session(visit: Visit) -> Response:
     deleted = visit.call(retention.delete_session, **visit.fields(retention.delete_session))
-    toast = f"The session is deleted, with {plural(deleted.runs, 'run')}."
+    toast = f"The session is deleted, with {counted(deleted.runs, 'run')}."
     return visit.redirect(links.sessions(deleted.agent), toast=toast)

@@ -7,7 +7,6 @@ from typing import Any
 from starlette.responses import Response
 
 from misstep.fronts.responses import download
-from misstep.fronts.web import formats
 from misstep.fronts.web.declaring import form, page
 from misstep.fronts.web.visit import Visit, text_of
 from misstep.judging.rules.language import EXAMPLES
@@ -18,6 +17,7 @@ from misstep.operations import grading, rules
 from misstep.wire import links
 from misstep.wire.errors import Conflict, InvalidInput
 from misstep.wire.shapes import InvalidFields
+from misstep.wire.wording import counted
 
 _Fits = Callable[[Rule, Survey], bool]
 
@@ -78,7 +78,7 @@ def give_instructions(visit: Visit) -> Response:
     if not text.strip():
         raise InvalidInput("Paste the agent's instructions, or choose a file that holds them.")
     view = visit.call(rules.give_instructions, agent=visit.agent, instructions=text)
-    count = formats.plural(len(view.rule_set.rules) if view.rule_set else 0, "rule")
+    count = counted(len(view.rule_set.rules) if view.rule_set else 0, "rule")
     return visit.redirect(links.rules(visit.agent), toast=f"Version {view.current_version} has {count}.")
 
 
@@ -161,7 +161,7 @@ def backfill(visit: Visit) -> Response:
         raise Conflict("These rules have no judge. Enforce them first.")
     last = visit.form.get("last") or None
     started = visit.call(grading.start_backfill, agent=visit.agent, judge=judge.judge, last=last)
-    return visit.redirect(links.rules(visit.agent), toast=f"Checking {formats.plural(started.total, 'past run')}.")
+    return visit.redirect(links.rules(visit.agent), toast=f"Checking {counted(started.total, 'past run')}.")
 
 
 def _chosen(visit: Visit) -> dict[str, Any]:

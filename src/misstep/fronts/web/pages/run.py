@@ -2,7 +2,6 @@
 
 from starlette.responses import HTMLResponse, PlainTextResponse, Response
 
-from misstep.fronts.web import formats
 from misstep.fronts.web.conversation import Conversation, Entry
 from misstep.fronts.web.declaring import form, page
 from misstep.fronts.web.pages.runs import list_filters
@@ -17,6 +16,7 @@ from misstep.operations.runs import list_runs
 from misstep.wire import links
 from misstep.wire.errors import NotFound
 from misstep.wire.vocabulary import Kind, Result
+from misstep.wire.wording import counted
 
 SUGGESTED_RUNS = 8
 SUGGESTION_CHARACTERS = 200  # of the request or the tool's name, by which runs like it are found
@@ -68,7 +68,7 @@ def neighbour(visit: Visit) -> Response:
 def grade(visit: Visit) -> Response:
     verdicts = visit.call(grade_run, **visit.fields(grade_run) | visit.path).items
     failed = sum(verdict.verdict is Result.FAIL for verdict in verdicts)
-    return visit.redirect(visit.back, toast=f"Graded: {formats.plural(len(verdicts), 'verdict')}, {failed} failed.")
+    return visit.redirect(visit.back, toast=f"Graded: {counted(len(verdicts), 'verdict')}, {failed} failed.")
 
 
 @form("/runs/{id}/label")

@@ -19,6 +19,7 @@ from misstep.operations.runs import count_matching_runs, export_runs, list_runs
 from misstep.operations.saved_views import delete_view, list_views, save_view
 from misstep.wire import links
 from misstep.wire.errors import InvalidInput
+from misstep.wire.wording import counted
 
 MOST_CHART_DAYS = 90
 LEAST_CHART_DAYS = 14
@@ -116,6 +117,6 @@ def _point(visit: Visit, volume: DayVolume) -> charts.Point:
         label=formats.day(volume.day),
         value=volume.runs,
         part=volume.failed_runs,
-        tip=f"{formats.day(volume.day)}: {formats.plural(volume.runs, 'run')}, {volume.failed_runs:,} failed",
+        tip=f"{formats.day(volume.day)}: {counted(volume.runs, 'run')}, {volume.failed_runs:,} failed",
         href=links.runs(visit.agent, **_chosen(visit) | charts.day_bounds(volume.day) | {"days": None}),
     )

@@ -12,7 +12,6 @@ from misstep.judging.rules.clauses.clause import (
     Outcome,
     Tools,
     broken,
-    counted,
     followed,
     never_called,
     not_applicable,
@@ -20,6 +19,7 @@ from misstep.judging.rules.clauses.clause import (
 )
 from misstep.judging.rules.conversation import Conversation
 from misstep.wire.text import shorten, to_text
+from misstep.wire.wording import counted
 
 _NUMBER = re.compile(r"[$€£¥]? ?(-?(?:\d{1,3}(?:,\d{3})+|\d{1,30})(?:\.\d{1,30})?) ?(?:%|[A-Z]{3})?")
 _COMPARISONS = {"<=": "at most", "<": "less than", ">=": "at least", ">": "more than"}

@@ -10,12 +10,12 @@ from misstep.judging.rules.clauses.clause import (
     Tools,
     broken,
     broken_by_absence,
-    counted,
     followed,
     never_called,
     not_applicable,
 )
 from misstep.judging.rules.conversation import Conversation
+from misstep.wire.wording import counted
 
 Span = Literal["per conversation", "per turn", "at a time"]
 

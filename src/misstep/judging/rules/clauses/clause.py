@@ -106,7 +106,3 @@ def never_called(conversation: Conversation, tools: Tools) -> Outcome:
     if not conversation.shows_calls:
         return undecided("The record holds no tool calls or model calls, so it cannot show this.")
     return not_applicable("The agent called no tool." if tools == Tools() else f"The agent did not call {tools}.")
-
-
-def counted(number: float, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"

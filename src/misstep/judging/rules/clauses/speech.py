@@ -16,7 +16,6 @@ from misstep.judging.rules.clauses.clause import (
     Tools,
     broken,
     broken_by_absence,
-    counted,
     followed,
     never_called,
     not_applicable,
@@ -25,6 +24,7 @@ from misstep.judging.rules.clauses.clause import (
 from misstep.judging.rules.conversation import Conversation
 from misstep.wire.errors import InvalidInput
 from misstep.wire.text import shorten
+from misstep.wire.wording import counted
 
 Unit = Literal["word", "sentence", "character", "question"]
 

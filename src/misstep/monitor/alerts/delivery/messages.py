@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 
 from misstep.monitor.alerts.digest import Digest
 from misstep.monitor.alerts.inbox import Alert, Notice
-from misstep.monitor.alerts.wording import counted, share
 from misstep.wire import links
 from misstep.wire.shapes import Shape
+from misstep.wire.wording import counted, share
 
 if TYPE_CHECKING:
     from jinja2 import Environment

@@ -8,13 +8,13 @@ from misstep.infra.installation import Installation
 from misstep.judging.grading.views import verdicts_on
 from misstep.monitor.alerts.raising import raise_alert
 from misstep.monitor.alerts.tables import AlertKind
-from misstep.monitor.alerts.wording import counted
 from misstep.monitor.automations.actions.action import Action, Occasion
 from misstep.monitor.incidents.muting import is_muted
 from misstep.runs.tables import runs
 from misstep.wire import links
 from misstep.wire.text import shorten
 from misstep.wire.vocabulary import Result
+from misstep.wire.wording import counted
 
 REQUEST_CHARACTERS, REASON_CHARACTERS = 140, 300
 

@@ -20,8 +20,8 @@ from typing import Any, BinaryIO
 from misstep.sdk.definitions import signature_of
 from misstep.sdk.parcels import encode
 from misstep.sdk.playing import call_answer, finished, reply_of
-from misstep.sdk.replaying import Json, Replay
-from misstep.sdk.snapshots import error_text
+from misstep.sdk.replaying import Replay
+from misstep.sdk.snapshots import Json, error_text
 from misstep.wire.replay import Ending
 
 ORPHAN_SECONDS = 3  # that it may take to leave by itself once nobody is listening

@@ -1,8 +1,8 @@
-"""Numbers in the sentences of alerts and digests."""
+"""Numbers in sentences."""
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+def counted(count: float, one: str, many: str | None = None) -> str:
+    return f"{count:,} {one if count == 1 else many or one + 's'}"
 
 
 def share(count: float, total: float) -> str:
