@@ -135,3 +135,9 @@ def test_a_key_in_place_of_its_variable_is_not_shown(tmp_path):
     with pytest.raises(InvalidInput, match="name of an environment variable") as refusal:
         target.build(tmp_path, None)
     assert "very-secret" not in str(refusal.value)
+
+
+def test_a_case_that_is_exported_does_not_count_as_edited(tmp_path):
+    case = Case(turns=["Hi"], tool_results=[{"tool": "f", "output": {"table": {"a": 1}, "after": 2}}])
+    (file := tmp_path / "suite.toml").write_text(write_suite(SuiteFile(name="s", cases=[case])))
+    assert load_suite(file).cases[0].fingerprint == case.fingerprint

@@ -1,6 +1,7 @@
 """A test case: what the person says, what the tools answer, and what is expected of the agent."""
 
 import hashlib
+import json
 from collections.abc import Iterable
 from typing import Annotated, Any, Self
 
@@ -174,9 +175,11 @@ class Case(_Written):
 
     @property
     def fingerprint(self) -> str:
-        """It changes with whatever could change the result."""
-        decisive = self.model_dump_json(exclude={"name", "key", "tags", "note", "source"}, exclude_defaults=True)
-        return hashlib.sha256(decisive.encode()).hexdigest()[:16]
+        """It changes with whatever could change the result, but not with the order of keys, which TOML loses."""
+        decisive = self.model_dump(
+            mode="json", exclude={"name", "key", "tags", "note", "source"}, exclude_defaults=True
+        )
+        return hashlib.sha256(json.dumps(decisive, sort_keys=True).encode()).hexdigest()[:16]
 
     def recorded_run(self) -> Run | None:
         if self.messages is None:
