@@ -29,7 +29,7 @@ RECORD = Path(__file__).parents[1] / "tests" / "public_surface.txt"
 
 # These have no underscore because the rest of Misstep uses them. The manual does not list them.
 _INTERNAL = {
-    "GradedRun": {"run", "stands", "filtered_out", "model_reading", "rules_error", "rules_usage"},
+    "GradedRun": {"run", "stands", "without_rules", "filtered_out", "model_reading", "rules_error", "rules_usage"},
     "Grades": {"runs"},
 }
 

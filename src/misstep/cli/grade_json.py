@@ -2,7 +2,6 @@
 
 import json
 import sys
-from dataclasses import replace
 
 from misstep.judging.offline.grader import Grader
 from misstep.judging.offline.results import GradedRun
@@ -14,9 +13,7 @@ def _as_json(graded: GradedRun) -> str:
     """The rules are most of a line, and have a quicker way to encode themselves."""
     if graded.rules is None:
         return _encode(graded.to_dict())
-    fields = replace(graded, rules=None).to_dict()
-    del fields["rules"]
-    return f'{_encode(fields).removesuffix("}")}, "rules": {graded.rules.to_json()}}}'
+    return f'{_encode(graded.without_rules()).removesuffix("}")}, "rules": {graded.rules.to_json()}}}'
 
 
 class JsonLinesOutput:

@@ -14,6 +14,7 @@ from misstep.judging.evidence.values import find_values, numbers_in
         ("en", "March 9 at 5:45 pm", [("date", "March 9", (309,)), ("time", "5:45 pm", (1065,))]),
         ("en", "You may 30", [("number", "30", (30,))]),
         ("en", "1. A 128GB phone in 1080p, UTF-8", []),
+        ("en", "6. May help\n  7. May not", []),
         ("en", "Mail ada@example.com.", [("contact detail", "ada@example.com", ())]),
         ("de", "Am 3. Mai: 1.299,50 €", [("date", "3. Mai", (503,)), ("amount", "1.299,50 €", (1299.5,))]),
         ("es", "el 14 de marzo", [("date", "14 de marzo", (314,))]),

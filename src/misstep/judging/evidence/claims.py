@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_left
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import lru_cache
@@ -37,10 +37,8 @@ _APPROXIMATELY = re.compile(
     r"|knapp|cerca de|circa|ongeveer|около|约|約) ?\W{0,3}$",
     re.I,
 )
-_RATE = re.compile(
-    r"(?<![\d.,])([\d.,]{1,8}) ?%"
-    r"|(?:rate|percent|pct|tax|vat|discount|fx|apr(?!\w)|apy|interest)\w{0,20}\W{1,4}(\d[\d.]{0,8})"
-)
+_PERCENTAGE = re.compile(r"(?<![\d.,])([\d.,]{1,8}) ?%")
+_RATE = re.compile(r"(?:rate|percent|pct|tax|vat|discount|fx|apr(?!\w)|apy|interest)\w{0,20}\W{1,4}(\d[\d.]{0,8})")
 _WAITING_TIME = re.compile(r" (?:business|working) days")
 _COUNT = re.compile(r'"(?:\w{0,20}_)?(?:qty|quantity|count|nights|days|months|guests|seats|units)":\s*(\d+)')
 _NOT_A_QUANTITY = re.compile(r"\d{4}-\d\d-\d\d[T\d:]*|\d\d:\d\d(?::\d\d)?|[A-Z_#]-?\d{3,}|[\"']\d{8,}")
@@ -248,10 +246,10 @@ class _Tracer:
         rates = [other.numbers[0] for other in near if other.sort is Sort.PERCENTAGE]
         operands = Operands(
             stated=stated if value.sort is Sort.AMOUNT else [other.numbers[0] for other in near],
-            counts=[*counts, *self._nights(claim, sourced), *filter(None, spelled), *self._matching(_COUNT, position)],
+            counts=[*counts, *self._nights(claim, sourced), *filter(None, spelled), *self._read(_counts_in, position)],
             totals=list(islice(chain.from_iterable(self._aggregates(position)), _MOST_NUMBERS)),
             sourced=sourced,
-            rates=[*rates, *self._matching(_RATE, position)],
+            rates=[*rates, *self._read(_rates_in, position)],
         )
         approximate = is_approximate(claim)
         for number in _readings(claim):
@@ -271,12 +269,11 @@ class _Tracer:
             return []
         return sorted(spans(self._reading, claim.message.position))[:_SMALL]
 
-    def _matching(self, pattern: re.Pattern[str], position: int) -> Iterator[float]:
+    def _read(self, numbers: Callable[[str], set[float]], position: int) -> Iterator[float]:
         for source in self._sources.recent(position, _RECENT_SOURCES):
-            key = source.position, pattern
+            key = source.position, numbers
             if key not in self._numbers:
-                texts = (found[found.lastindex or 0] for found in pattern.finditer(source.text, 0, _SOURCE_LENGTH))
-                self._numbers[key] = {number for text in texts for number in parse_number(text)[:1]}
+                self._numbers[key] = numbers(source.text[:_SOURCE_LENGTH])
             yield from self._numbers[key]
 
     def _near(self, claim: Claim, claims: list[Claim]) -> list[Value]:
@@ -306,6 +303,15 @@ class _Tracer:
             if call.position not in self._totals:
                 self._totals[call.position] = list(aggregates(call.step.result))
             yield self._totals[call.position]
+
+
+def _counts_in(text: str) -> set[float]:
+    return {number for found in _COUNT.findall(text) for number in parse_number(found)[:1]}
+
+
+def _rates_in(text: str) -> set[float]:
+    spelled = _RATE.findall(text) + (_PERCENTAGE.findall(text) if "%" in text else [])
+    return {number for found in spelled for number in parse_number(found)[:1]}
 
 
 def _readings(claim: Claim) -> tuple[float, ...]:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any, Generic, TypeVar
 
 _T = TypeVar("_T")
+_set = object.__setattr__  # also on a frozen dataclass
 
 
 class lazy(Generic[_T]):
@@ -11,10 +12,12 @@ class lazy(Generic[_T]):
 
     def __init__(self, compute: Callable[[Any], _T]) -> None:
         self._compute = compute
+        self._name = compute.__name__
         self.__doc__ = compute.__doc__
 
     def __get__(self, instance: object, _owner: type | None = None) -> _T:
         if instance is None:
-            raise AttributeError(self._compute.__name__)
-        value = instance.__dict__[self._compute.__name__] = self._compute(instance)
+            raise AttributeError(self._name)
+        value = self._compute(instance)
+        _set(instance, self._name, value)
         return value

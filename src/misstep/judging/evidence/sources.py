@@ -25,7 +25,7 @@ _BEFORE_EVERYTHING = -(2**62)
 _ESCAPE = re.compile(r"\\(?:u[0-9a-fA-F]{4}|[nrt])")
 _IN_A_NUMBER = re.compile(r"(?<=\d)[.,]?\d|(?<=\d[.,])\d")
 _SPEAKING_KINDS = (Kind.LLM, Kind.RESPONSE)
-_WRAPPING_KINDS = (Kind.AGENT, Kind.OTHER, Kind.GUARDRAIL)
+WRAPPING_KINDS = (Kind.AGENT, Kind.OTHER, Kind.GUARDRAIL)  # a framework's own steps
 
 _K = TypeVar("_K", bound=Hashable)
 
@@ -137,7 +137,7 @@ class _ByPosition(dict[int, Source | None]):
         step = self._run.steps[position] if position >= 0 else self._run.context[position]
         if step.kind in _SPEAKING_KINDS:
             texts = [step.input]
-        elif step.kind in _WRAPPING_KINDS:
+        elif step.kind in WRAPPING_KINDS:
             # A framework's own steps pass the answer along, and a copy of a claim does not support it.
             texts = [text for text in (step.input, step.output) if text and not any(a in text for a in self._answers)]
         elif step.name == "think" and step.kind is Kind.TOOL:

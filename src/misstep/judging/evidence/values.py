@@ -176,6 +176,8 @@ def _values_at(text: str, start: int, end: int, spoken: Language) -> list[Value]
         return []  # only a part of a number, as in 128万4,500
     if before == "$" and (numbers := parse_number(digits)):
         return [Value(sort=Sort.AMOUNT, text=before + digits, start=start - 1, numbers=numbers)]
+    if before == "\n" and len(digits) <= 2 and spoken.code == "en" and text.startswith(". ", end):
+        return []  # numbers an item of a list
     if len(digits) >= 8 and (iso := _ISO_DATE.match(digits)):
         return [Value(sort=Sort.DATE, text=digits, start=start, numbers=(int(iso[1]) * 100.0 + int(iso[2]),))]
     if before.strip() and (prefix := _prefix(text[max(0, start - _CONTEXT) : start])):
@@ -235,7 +237,8 @@ def _month_beside(text: str, start: int, end: int, spoken: Language) -> tuple[in
 
 @cache
 def _month_after(spoken: Language) -> re.Pattern[str]:
-    return re.compile(rf"(?:st|nd|rd|th|er|\.|º)? (?:of |de )?({'|'.join(spoken.months) or '(?!)'})\b", re.I)
+    ordinal = "st|nd|rd|th" if spoken.code == "en" else r"st|nd|rd|th|er|\.|º"  # "6. May help" is an item of a list
+    return re.compile(rf"(?:{ordinal})? (?:of |de )?({'|'.join(spoken.months) or '(?!)'})\b", re.I)
 
 
 def _plain_value(text: str, start: int, end: int) -> Value | None:

@@ -33,7 +33,7 @@ class GradedRun:
     def stands(self, verdict: Verdict) -> bool:
         return id(verdict) in map(id, self.current)
 
-    @property
+    @lazy
     def failures(self) -> list[Verdict]:
         return [verdict for verdict in self.current if verdict.result is Result.FAIL]
 
@@ -43,6 +43,9 @@ class GradedRun:
 
     def to_dict(self) -> dict[str, Any]:
         """The run's line in `misstep grade --format jsonl`."""
+        return self.without_rules() | {"rules": self.rules and self.rules.to_dict()}
+
+    def without_rules(self) -> dict[str, Any]:
         origin = self.run.origin
         return {
             "run_id": self.run_id,
@@ -54,7 +57,6 @@ class GradedRun:
             "failed": self.failed,
             "verdicts": [_verdict_dict(verdict, stands=self.stands(verdict)) for verdict in self.verdicts],
             "filtered_out": list(self.filtered_out),
-            "rules": self.rules and self.rules.to_dict(),
             "report": self.report and self.report.to_dict(),
         }
 

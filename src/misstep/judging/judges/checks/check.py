@@ -26,7 +26,8 @@ class ToolSettings(Settings):
     )
 
     def ignores(self, tool: str) -> bool:
-        return any(fnmatchcase(tool.lower(), pattern.lower()) for pattern in self.ignore_tools)
+        patterns = self.ignore_tools
+        return bool(patterns) and any(fnmatchcase(tool.lower(), pattern.lower()) for pattern in patterns)
 
 
 SettingsT = TypeVar("SettingsT", bound=Settings)

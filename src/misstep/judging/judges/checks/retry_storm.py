@@ -15,6 +15,7 @@ from misstep.judging.evidence.language import Cue, language, words_of
 from misstep.judging.evidence.quotes import LONGEST_QUOTE, Quote
 from misstep.judging.evidence.reading import Reading
 from misstep.judging.evidence.shell.outputs import is_unfinished
+from misstep.judging.evidence.sources import WRAPPING_KINDS
 from misstep.judging.judges.checks.check import NO_STEPS, Check, Finding, ToolSettings, failed, passed
 from misstep.judging.judges.verdict import Fault
 from misstep.runs.failures import WAITS_FOR
@@ -278,13 +279,15 @@ def _model_streaks(steps: list[Step]) -> Iterator[list[Step]]:
     """Model calls in a row that were asked nothing new, and gave the same answer or error."""
     streak: list[Step] = []
     for step in steps:
-        if step.kind in (Kind.AGENT, Kind.OTHER, Kind.GUARDRAIL):
+        if step.kind in WRAPPING_KINDS:
             continue
-        if streak and step.kind is Kind.LLM and _is_model_repeat(streak[-1], step):
+        is_model_call = step.kind is Kind.LLM
+        if streak and is_model_call and _is_model_repeat(streak[-1], step):
             streak.append(step)
-        else:
+            continue
+        if streak[1:]:
             yield streak
-            streak = [step] if step.kind is Kind.LLM else []
+        streak = [step] if is_model_call else []
     yield streak
 
 

@@ -94,7 +94,7 @@ def _spots(reading: Reading, answer: Message) -> Iterator[tuple[str, str, Senten
 
 def _weekdays(reading: Reading, answer: Message) -> Iterator[tuple[str, str, Sentence]]:
     """A day of the week, where no source has a day, a date or a length of time from which to reckon one."""
-    found = _WEEKDAY.search(answer.text)
+    found = "day" in answer.text and _WEEKDAY.search(answer.text)
     if found and not any(_DATED.search(one.text) for one in reading.sources.recent(answer.position, _LOOK_BACK)):
         sentence = answer.sentence_at(found.start())
         if sentence.is_assertion and not sentence.has(Cue.ADVICE):
