@@ -97,7 +97,9 @@ def test_the_server_in_the_environment_is_asked(healthy, server, call, clock, tm
     assert "workers" not in seen("viewer")
     assert "can only send runs" in seen("ingest")["workers"]
     assert "unknown or revoked" in seen()["server"]
-    assert seen("viewer", f"{server.url}/elsewhere")["server"].startswith("problem")
+    assert seen("viewer", f"{server.url}/elsewhere")["server"].startswith(f"problem: {server.url}/elsewhere")
+    with_login = seen("viewer", server.url.replace("//", "//me:hunter2@"))["server"]
+    assert "no password" in with_login and "hunter2" not in with_login
     clock.advance(timedelta(minutes=2))
     assert "seconds apart" in seen("admin")["clock"]
 

@@ -34,7 +34,7 @@ def test_with_no_server_an_import_is_stored_and_graded_and_can_be_repeated(file,
 def test_a_bad_line_is_named_and_the_rest_goes_to_the_server(file, server, call, tmp_path):
     file.write_text(file.read_text() + '\n{"messages": 5}\n')
     remote = {"MISSTEP_URL": server.url, "MISSTEP_HOME": str(tmp_path / "elsewhere")}
-    assert "Send a key" in (
+    assert "needs a key in MISSTEP_API_KEY" in (
         call(create_key, role="viewer") and misstep("import", file, "--agent", "a", **remote).stderr
     )
     result = misstep("import", file, "--agent", "a", **remote, MISSTEP_API_KEY=call(create_key, role="ingest").key)

@@ -7,8 +7,9 @@ from urllib.parse import quote, urlsplit
 import httpx2
 from pydantic import TypeAdapter
 
-from misstep.fronts.access import is_loopback
 from misstep.fronts.rest.openapi import API_ROOT, QUERY_METHODS
+from misstep.fronts.unanswered import refusal, unreachable
+from misstep.infra.loopback import is_loopback
 from misstep.operations.operation import Download, Operation
 from misstep.wire import errors
 
@@ -20,7 +21,7 @@ BUSY_ATTEMPTS = 6
 _BY_STATUS = {
     error.status: error
     for error in (
-        *(errors.InvalidInput, errors.Unauthenticated, errors.Forbidden, errors.NotFound, errors.Conflict),
+        *(errors.InvalidInput, errors.Forbidden, errors.NotFound, errors.Conflict),
         *(errors.TooLarge, errors.Overloaded, errors.Unavailable),
     )
 }
@@ -31,7 +32,7 @@ class Remote:
         self.url = url.rstrip("/")
         try:
             parts = urlsplit(self.url)
-            if parts.scheme not in ("http", "https") or not parts.hostname:
+            if parts.scheme not in ("http", "https") or not parts.hostname or "@" in parts.netloc or parts.query:
                 raise ValueError(url)
             self._client = httpx2.Client(
                 base_url=self.url + API_ROOT,
@@ -42,8 +43,8 @@ class Remote:
             )
         except (ValueError, httpx2.InvalidURL) as error:
             raise errors.InvalidInput(
-                f'Cannot use MISSTEP_URL "{url}" with this MISSTEP_API_KEY. Expected an address such as '
-                "http://127.0.0.1:4318, and a key of plain letters and digits."
+                "Cannot use this MISSTEP_URL and MISSTEP_API_KEY. Expected an address such as "
+                "http://127.0.0.1:4318, with no password or query, and a key of plain letters and digits."
             ) from error
 
     def __call__(self, operation: Operation[Any, Output], /, **fields: Any) -> Output:
@@ -70,19 +71,17 @@ class Remote:
             try:
                 response = self._client.send(request)
             except httpx2.HTTPError as error:
-                raise errors.Unavailable(
-                    f"Cannot reach {self.url} ({error}). Start `misstep serve` there, "
-                    "or unset MISSTEP_URL to use this machine's data folder."
-                ) from error
+                raise unreachable(self.url, error) from error
             if response.status_code not in (429, 503) or attempt == BUSY_ATTEMPTS:
                 break
             time.sleep(errors.Unavailable.retry_after_seconds)
         if response.is_success:
             return response
-        raise _BY_STATUS.get(response.status_code, errors.MisstepError)(self._detail(response))
+        if response.status_code == errors.Unauthenticated.status:
+            raise errors.Unauthenticated(self._about_the_key())
+        raise _BY_STATUS.get(response.status_code, errors.MisstepError)(refusal(self.url, response))
 
-    def _detail(self, response: httpx2.Response) -> str:
-        try:
-            return str(response.json()["detail"])
-        except (ValueError, KeyError, TypeError):
-            return f"{self.url} answered {response.status_code} {response.reason_phrase}. Is it a Misstep server?"
+    def _about_the_key(self) -> str:
+        if "authorization" in self._client.headers:
+            return f"The key in MISSTEP_API_KEY is unknown or revoked at {self.url}."
+        return f"{self.url} needs a key in MISSTEP_API_KEY. `misstep keys create` on the server makes one."

@@ -19,11 +19,11 @@ from misstep.accounts.access import has_accounts
 from misstep.app.heap import keep_heap_small
 from misstep.app.http import build_application
 from misstep.app.stopping import on_signal
-from misstep.fronts.access import is_loopback
 from misstep.infra.installation import Installation
 from misstep.infra.jobs.pausing import release_abandoned
 from misstep.infra.jobs.worker import Worker
 from misstep.infra.llm.interrupting import interrupting
+from misstep.infra.loopback import is_loopback
 from misstep.wire.errors import InvalidInput, Unavailable
 
 MOST_CHILDREN = 4  # beyond that, storing what they produce is the limit

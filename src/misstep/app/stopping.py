@@ -9,6 +9,7 @@ from contextlib import contextmanager, suppress
 from types import FrameType
 from typing import NoReturn
 
+from misstep.infra.discretion import in_full
 from misstep.infra.settings import LogSettings
 from misstep.wire.errors import MisstepError
 
@@ -53,7 +54,7 @@ def _refusing_in_the_log() -> Iterator[None]:
     except (MisstepError, OSError) as error:
         if LogSettings.from_environment().format != "json":
             raise
-        log.critical("%s", str(error), extra={"fields": {"error": type(error).__name__}})
+        log.critical("%s", in_full(error), extra={"fields": {"error": type(error).__name__}})
         raise SystemExit(EXIT_REFUSED) from None
 
 

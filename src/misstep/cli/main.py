@@ -17,6 +17,7 @@ from typer.core import TyperGroup
 
 from misstep.cli import exit_codes
 from misstep.cli.terminal import complain
+from misstep.infra.discretion import in_full
 from misstep.wire.errors import MisstepError
 
 # Each command's module in this package, and its function or its group of commands. `--help` keeps this order.
@@ -67,7 +68,7 @@ class _Commands(TyperGroup):
         try:
             return super().invoke(ctx)
         except MisstepError as error:
-            complain(str(error))
+            complain(in_full(error))
             raise typer.Exit(exit_codes.INCOMPLETE) from None
         except BrokenPipeError:
             # Python flushes stdout once more as it exits, and would print a second error.

@@ -1,6 +1,5 @@
 """Who is behind an HTTP request."""
 
-import ipaddress
 from urllib.parse import urlsplit
 
 from starlette.requests import HTTPConnection
@@ -11,6 +10,7 @@ from misstep.accounts.callers import LOCAL, Caller
 from misstep.accounts.keys import caller_with_key
 from misstep.accounts.sign_ins import LIFETIME, caller_with_token
 from misstep.infra.installation import Installation
+from misstep.infra.loopback import is_loopback
 from misstep.infra.store.transaction import Tx
 from misstep.wire.errors import Forbidden, Unauthenticated
 
@@ -39,13 +39,6 @@ def require_caller(installation: Installation, request: HTTPConnection) -> Calle
     if caller := identify(installation, request):
         return caller
     raise Unauthenticated("Send a key as `Authorization: Bearer KEY`. `misstep keys create --role ROLE` makes one.")
-
-
-def is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host.lower() == "localhost"
 
 
 def refuse_foreign_origin(request: HTTPConnection) -> None:

@@ -17,6 +17,8 @@ PROBLEM_TYPE = "application/problem+json"
 def explained(error: Exception) -> MisstepError:
     """The error to show. A bug's own words go to the log alone, since they may hold anything."""
     if isinstance(error, MisstepError):
+        if hasattr(error, "__notes__"):  # which the client is not shown
+            log.warning("A request failed: %s", error)
         return error
     log.error("A request failed", exc_info=error)
     return MisstepError("This is a bug in Misstep. The server's log has the details.")

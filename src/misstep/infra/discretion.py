@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from types import FrameType
 
-from misstep.wire.errors import Unavailable
+from misstep.wire.errors import MisstepError, Unavailable
 
 _PACKAGE = Path(__file__).parents[1]
 # A child's traceback arrives as text, messages and all. These are its lines that name a place in Misstep.
@@ -20,6 +20,11 @@ _OWN_FRAME = re.compile(rf'^  File "{re.escape(str(_PACKAGE))}[\w/\\]+\.py", lin
 
 def is_in_source(text: object, frames: Iterable[tuple[FrameType, int]]) -> bool:
     return isinstance(text, str) and any(text in frame.f_code.co_consts for frame, _ in frames)
+
+
+def in_full(error: BaseException) -> str:
+    """Its message and its notes, which are for whoever runs Misstep and not for its clients."""
+    return " ".join([str(error), *getattr(error, "__notes__", ())])
 
 
 def error_line(error: BaseException) -> str:
@@ -50,8 +55,9 @@ def _trace(error: BaseException) -> str:
 
 def _detail(error: BaseException) -> str | None:
     frames = list(traceback.walk_tb(error.__traceback__))
-    if isinstance(error, Unavailable) and frames and _raised_by_the_store(frames[-1][0]):
-        return str(error)
+    is_fault = isinstance(error, Unavailable) or (isinstance(error, MisstepError) and hasattr(error, "__notes__"))
+    if is_fault and frames and _raised_by_the_store(frames[-1][0]):
+        return in_full(error)
     if isinstance(error, OSError) and isinstance(error.errno, int) and error.errno > 0:
         return os.strerror(error.errno)
     if code := getattr(error, "sqlite_errorname", None) or getattr(error, "sqlstate", None):
@@ -66,5 +72,5 @@ def _is_named_in_source(name: str | None, frames: Iterable[tuple[FrameType, int]
 
 
 def _raised_by_the_store(frame: FrameType) -> bool:
-    """Those speak of locks, disks and connections, and never of rows."""
+    """Those speak of locks, disks, connections and permissions, and never of rows."""
     return Path(frame.f_code.co_filename).is_relative_to(_PACKAGE / "infra/store")

@@ -20,6 +20,7 @@ def test_the_figures_follow_a_run_from_arrival_to_verdict(server, clock):
     assert (waiting["misstep_tasks_due", CHECK.name], waiting["misstep_oldest_task_seconds", CHECK.name]) == (2, 90)
     assert waiting["misstep_http_requests_total", "POST", "/api/v1/runs", "200"] == 1
     assert waiting["misstep_http_request_seconds_count", "api"] == 1
+    assert not [name for name, *_ in waiting if name.endswith("_created")]
     server.settle()
     graded, failed = scrape(server), server.get("/eval/verdicts", verdict="fail")["items"]
     assert graded["misstep_verdicts_total", "check", "fail"] == len(failed) > 0

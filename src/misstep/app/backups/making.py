@@ -51,6 +51,8 @@ def _destination(home: Path, where: Path | None, suffix: str, *, overwrite: bool
         raise InvalidInput(f"{where} is the database itself. Name another file.")
     if where.exists() and not (overwrite and where.is_file()):
         raise InvalidInput(f"{where} exists. Name another file{', or pass --overwrite' if where.is_file() else ''}.")
+    if not (where.suffix or where.exists()):  # likely a folder that is not made or mounted yet
+        raise InvalidInput(f"There is no folder {where}. Make it first, or name a file that ends in {suffix}.")
     return where
 
 

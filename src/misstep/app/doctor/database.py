@@ -10,6 +10,7 @@ from misstep.app.doctor.finding import Finding, fine, problem, warning
 from misstep.app.doctor.work import clock_finding
 from misstep.app.schema import metadata
 from misstep.infra.clock import system_clock
+from misstep.infra.discretion import in_full
 from misstep.infra.settings import Settings
 from misstep.infra.store.database import Database
 from misstep.infra.store.engines import DATABASE_FILE
@@ -19,6 +20,9 @@ from misstep.infra.store.transaction import Tx
 from misstep.wire.errors import MisstepError
 
 _RESTORE = "Stop Misstep, then run `misstep restore` with your latest backup. The damaged file is kept."
+# Upgrades and restores make tables too, and the first worker makes a schema for its queues.
+_MAY_CREATE = """SELECT has_schema_privilege(current_schema(), 'CREATE')
+    AND (has_database_privilege(current_database(), 'CREATE') OR to_regnamespace('dbos') IS NOT NULL)"""
 _NOT_YET = warning("database", "There is no database yet.", "`misstep serve` makes one.")
 
 
@@ -34,7 +38,7 @@ def look_at_database(settings: Settings) -> list[Finding]:
             return list(_look(tx))
     except (MisstepError, sa.exc.DBAPIError) as error:
         advice = "Check MISSTEP_DATABASE_URL, that PostgreSQL is running, and that it lets this user in."
-        detail = str(getattr(error, "orig", error)).partition("\n")[0]
+        detail = in_full(getattr(error, "orig", error)).partition("\n")[0]
         return [problem("database", detail, advice if settings.database_url else "Run this again in a moment.")]
 
 
@@ -43,6 +47,9 @@ def _look(tx: Tx) -> Iterator[Finding]:
     yield fine("database", f"{'PostgreSQL' if tx.on_postgres else 'SQLite'} {version} answers.")
     if tx.on_postgres:
         yield clock_finding("PostgreSQL", tx.scalar(sa.select(sa.func.clock_timestamp())).astimezone(UTC))
+        if not tx.scalar(sa.text(_MAY_CREATE)):
+            advice = "Make it the owner: ALTER DATABASE name OWNER TO user"
+            yield problem("privileges", "This user may not create Misstep's tables in PostgreSQL.", advice)
     revision, newest = revision_of(tx), known_revisions()[-1]
     try:
         current = is_current(revision)

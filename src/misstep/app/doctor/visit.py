@@ -10,7 +10,7 @@ from misstep.app.doctor.finding import Finding, Health, fine, problem, warning
 from misstep.app.doctor.machine import look_at_folder, look_at_fonts
 from misstep.app.doctor.work import clock_finding, look_at_work
 from misstep.app.remote import Remote
-from misstep.infra.outbound.webhooks import masked
+from misstep.infra.discretion import in_full
 from misstep.infra.settings import Settings
 from misstep.infra.store.engines import DATABASE_FILE
 from misstep.operations.overview import get_status
@@ -38,22 +38,19 @@ def _this_installation(settings: Settings) -> Iterator[Finding]:
         with connect(settings) as invoke:
             yield from look_at_work(invoke, invoke(get_workload))
     except MisstepError as error:
-        yield problem("start", str(error), "Mend that first: `misstep serve` meets it too.")
+        yield problem("start", in_full(error), "Mend that first: `misstep serve` meets it too.")
 
 
 def _server(url: str, api_key: str | None) -> Iterator[Finding]:
     try:
         with closing(Remote(url, api_key)) as remote:
             remote(get_status)
-            yield fine(
-                "server", f"{masked(url)} answers, and lets this key in." if api_key else f"{masked(url)} answers."
-            )
+            yield fine("server", f"{remote.url} answers{', and lets this key in' if api_key else ''}.")
             yield from _behind_the_door(remote)
     except (Unauthenticated, Forbidden) as error:
         yield problem("server", str(error), "Put a valid key in MISSTEP_API_KEY.")
     except MisstepError as error:
-        detail = str(error).replace(url.rstrip("/"), masked(url))
-        yield problem("server", detail, "Check MISSTEP_URL. Behind a proxy, it holds the sub-path too.")
+        yield problem("server", str(error), "Check MISSTEP_URL. Behind a proxy, it holds the sub-path too.")
 
 
 def _behind_the_door(remote: Remote) -> Iterator[Finding]:

@@ -13,8 +13,9 @@ from mcp.shared.inbound import MCP_PROTOCOL_VERSION_HEADER
 from misstep.accounts.callers import LOCAL
 from misstep.fronts.mcp.arrival import Arrival
 from misstep.fronts.mcp.server import failure
+from misstep.fronts.unanswered import refusal, unreachable
 from misstep.sdk.settings import Settings
-from misstep.wire.errors import MisstepError, Unavailable
+from misstep.wire.errors import MisstepError
 
 Result = TypeVar("Result", mcp.ListToolsResult, mcp.CallToolResult)
 
@@ -66,10 +67,7 @@ class Relay:
                 f"{self._url}/mcp", params=query, content=message, headers={"content-type": "application/json"}
             )
         except httpx2.HTTPError as error:
-            raise Unavailable(
-                f"Cannot reach {self._url} ({error or type(error).__name__}). Start `misstep serve` there, "
-                "or unset MISSTEP_URL to use this machine's data folder."
-            ) from error
+            raise unreachable(self._url, error) from error
         try:
             return shape.model_validate(response.json()["result"])
         except (ValueError, KeyError, TypeError):
@@ -78,7 +76,4 @@ class Relay:
     def _refusal(self, response: httpx2.Response) -> str:
         if response.status_code == httpx2.codes.UNAUTHORIZED:
             return f"{self._url} needs a valid key. Set MISSTEP_API_KEY in this MCP server's configuration."
-        try:
-            return str(response.json()["detail"])
-        except (ValueError, KeyError, TypeError):
-            return f"{self._url} answered {response.status_code} {response.reason_phrase}. Is it a Misstep server?"
+        return refusal(self._url, response)

@@ -4,7 +4,7 @@ import logging
 import time
 from http import HTTPMethod, HTTPStatus
 
-from prometheus_client import CollectorRegistry, Counter, Histogram
+from prometheus_client import CollectorRegistry, Counter, Histogram, disable_created_metrics
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 log = logging.getLogger(__name__)
@@ -17,6 +17,7 @@ _FRONTS = {"v1": "otlp", "api": "api", "mcp": "mcp", **dict.fromkeys(("healthz",
 class CountingRequests:
     def __init__(self, app: ASGIApp, registry: CollectorRegistry) -> None:
         self._app = app
+        disable_created_metrics()  # type: ignore[no-untyped-call]  # they would double the series
         self._answered = Counter(
             "misstep_http_requests",
             "Requests that this server answered.",

@@ -17,7 +17,7 @@ from misstep.infra.jobs.backlog import Job
 from misstep.infra.jobs.runner import INLINE, INLINE_CLAIM
 from misstep.infra.llm.interrupting import interrupting
 from misstep.infra.store.columns import Text, Time, metadata
-from misstep.infra.store.database import passing_faults
+from misstep.infra.store.faults import explaining_faults
 from misstep.infra.store.transaction import Tx
 from misstep.wire.errors import Unavailable
 
@@ -92,7 +92,7 @@ class Worker:
     def _survive(self, action: Callable[[], None]) -> bool:
         """Whatever goes wrong, the worker must be there when the database is back."""
         try:
-            with passing_faults():
+            with explaining_faults():
                 action()
             return True
         except Unavailable as error:

@@ -2,7 +2,6 @@
 
 import asyncio
 import base64
-import ipaddress
 import logging
 import secrets
 import ssl
@@ -16,6 +15,7 @@ from pydantic import AfterValidator, StringConstraints
 from standardwebhooks.webhooks import Webhook
 
 from misstep.infra.clock import system_clock
+from misstep.infra.loopback import is_loopback
 from misstep.infra.outbound.attempt import Attempt, quoted
 
 if TYPE_CHECKING:
@@ -96,7 +96,7 @@ async def _exchange(url: str, body: bytes, headers: dict[str, str]) -> Attempt:
     import httpx2
 
     # A client that is given a transport ignores HTTP_PROXY, and a proxy cannot reach this machine's loopback.
-    transport = httpx2.AsyncHTTPTransport(verify=_trusted()) if _is_loopback(url) else None
+    transport = httpx2.AsyncHTTPTransport(verify=_trusted()) if is_loopback(urlsplit(url).hostname or "") else None
     async with (
         httpx2.AsyncClient(transport=transport, verify=_trusted(), timeout=None, follow_redirects=False) as client,
         client.stream("POST", url, content=body, headers=headers) as response,
@@ -136,11 +136,3 @@ def _retry_after(header: str) -> timedelta | None:
 def _credentials(url: str) -> list[str | None]:
     parts = urlsplit(url)
     return [parts.path if len(parts.path) >= SHORTEST_SECRET_PATH else None, parts.query, parts.password]
-
-
-def _is_loopback(url: str) -> bool:
-    host = urlsplit(url).hostname or ""
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"

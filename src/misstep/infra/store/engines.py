@@ -1,8 +1,10 @@
 """Connections to SQLite and PostgreSQL, set up so that a commit survives a power cut."""
 
 import sqlite3
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -47,8 +49,11 @@ def open_engines(settings: Settings) -> Engines:
             connect_args={"connect_timeout": WAIT_SECONDS, "prepare_threshold": None},
             **_POOL,
         )
+        sa.event.listen(engine, "connect", _insist_on_utf8, insert=True)  # before SQLAlchemy reads any text
         return Engines(reader=engine, writer=engine)
     path = settings.home / DATABASE_FILE
+    with suppress(FileExistsError):  # a folder that someone else made may be open to all
+        path.touch(mode=0o600, exist_ok=False)
     # A writer takes the lock as it begins: one that reads first fails as "locked", whatever the timeout.
     return Engines(reader=_sqlite(path, begin="BEGIN"), writer=_sqlite(path, begin="BEGIN IMMEDIATE"))
 
@@ -64,6 +69,17 @@ def postgres_url(text: str) -> sa.URL:
             "Unset it to use SQLite in the data folder."
         )
     return url.set(drivername="postgresql+psycopg")
+
+
+def _insist_on_utf8(connection: Any, _record: object) -> None:
+    """Any other encoding would fail on some run's text, long after the start."""
+    encoding = connection.info.parameter_status("server_encoding")
+    if encoding != "UTF8":
+        connection.close()
+        raise InvalidInput(
+            f"The PostgreSQL database is in {encoding}, and Misstep needs UTF8. "
+            "Make one with: CREATE DATABASE misstep OWNER misstep ENCODING 'UTF8' TEMPLATE template0"
+        )
 
 
 def _sqlite(path: Path, *, begin: str) -> sa.Engine:
