@@ -124,3 +124,11 @@ def test_long_names_stay_within_a_narrow_window_and_keys_move_through_every_list
         page.keyboard.press("Enter")
         page.wait_for_url(f"**{path}/1")
         assert page.evaluate("document.documentElement.scrollWidth") == 1024
+
+
+def test_the_explorer_shows_the_behavior_that_is_chosen(failed_ids, send, page):
+    send(*tool_lines(3, "cancel_order"))
+    page.goto("/incidents")
+    page.get_by_role("combobox", name="Behavior").select_option("2")
+    page.wait_for_url(re.compile(r"\?agent=support&behavior=2#segments$"))
+    assert page.get_by_role("link", name="Open the behavior").get_attribute("href") == "/behaviors/2"

@@ -12,7 +12,9 @@ on("submit", "form[data-filters]", (form, event) => {
     if (all("select, input:not([type=hidden])", form).some((control) => control.name === kept.name)) kept.remove();
   }
   const given = [...new FormData(form, event.submitter)].filter(([, value]) => value !== "");
-  location.assign(`${form.getAttribute("action").split("?")[0]}?${new URLSearchParams(given)}`);
+  const address = new URL(form.getAttribute("action"), location.href);
+  address.search = new URLSearchParams(given);
+  location.assign(address);
 });
 
 on("submit", "form[method=post]", async (form, event) => {
