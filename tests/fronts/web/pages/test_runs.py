@@ -106,3 +106,11 @@ def test_a_view_that_could_never_be_shown_is_not_saved(server):
 def test_next_and_previous_follow_the_list(server, runs, start, direction, query, reached):
     response = server.client.get(f"/runs/{runs[start]}/neighbour/{direction}{query}")
     assert response.headers["location"] == links.run(runs[reached]) + query
+
+
+@pytest.mark.sqlite_only
+def test_a_quote_in_the_list_is_what_the_agent_said(server, store):
+    line, said = refund_line("D", order="D", fails=True), "Your refund to the card **** has been issued."
+    line["messages"][-1]["content"] = said
+    store(line)
+    assert said in [mark.text for mark in fetch(server, links.runs(AGENT)).all("mark")]
