@@ -1,6 +1,7 @@
 """The OpenAPI document, arranged to be read."""
 
 import json
+import re
 import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -41,10 +42,13 @@ class Route:
 
     def command(self, origin: str) -> str:
         method = "" if self.method == "GET" else f"-X {self.method} "
+        path = re.sub(r"{(\w+)}", lambda name: name[1].upper(), self.path)  # curl reads braces as a list of choices
         lines = [
-            f"curl {method}{shlex.quote(origin + self.path + self.query)}",
+            f"curl {method}{shlex.quote(origin + path + self.query)}",
             '-H "Authorization: Bearer $MISSTEP_API_KEY"',
         ]
+        if path.endswith(".pdf"):
+            lines.append(f"-o {path.rpartition('/')[2]}")
         if self.body:
             lines.append(f"-H 'Content-Type: application/json' -d {shlex.quote(self.body)}")
         return " \\\n  ".join(lines)

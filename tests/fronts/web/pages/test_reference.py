@@ -4,6 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from misstep.fronts.registry import OPERATIONS
+from misstep.fronts.web.api_reference import api_reference
 from misstep.operations.keys import create_key
 from tests.support.browser import assert_accessible
 
@@ -29,3 +30,10 @@ def test_a_route_is_found_opened_and_followed_to_a_shape(page):
     assert_accessible(page)
     page.locator("#dry_run_judge").get_by_role("link", name="Projection").click()
     expect(page.locator("#shape-Projection").get_by_text("cost_a_month", exact=True)).to_be_visible()
+
+
+def test_a_command_has_no_braces_for_curl_to_expand_and_saves_a_pdf():
+    commands = {route.id: route.command("http://here") for group in api_reference().groups.values() for route in group}
+    assert not [command for command in commands.values() if "{" in command.splitlines()[0]]
+    assert "http://here/api/v1/sessions/ID/report.pdf" in commands["export_session"]
+    assert commands["export_session"].endswith("-o report.pdf")
