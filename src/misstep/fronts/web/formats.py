@@ -1,5 +1,6 @@
 """Numbers, times and names as pages show them. Each is a template filter. Unknown is a dash, never 0."""
 
+from collections.abc import Iterable
 from datetime import date, datetime, time
 
 from pydantic import TypeAdapter, ValidationError
@@ -61,6 +62,11 @@ def words(name: str) -> str:
     return spaced[:1].upper() + spaced[1:]
 
 
+def options(names: Iterable[str], *, in_words: bool = False) -> list[tuple[str, str]]:
+    """The value and the label of each name, for a select."""
+    return [(name, words(name) if in_words else name) for name in names]
+
+
 def day(moment: date) -> str:
     return f"{moment:%b} {moment.day}"
 
@@ -88,4 +94,4 @@ def ago(moment: datetime, now: datetime) -> str:
     return "just now"
 
 
-FILTERS = (number, compact, percent, money, duration, counted, words, day, exact, bound, ago)
+FILTERS = (number, compact, percent, money, duration, counted, words, options, day, exact, bound, ago)
