@@ -3,6 +3,7 @@ from collections import Counter
 from contextlib import closing
 from datetime import UTC, datetime
 from html import unescape
+from pathlib import Path
 from urllib.parse import parse_qsl
 
 import pytest
@@ -88,6 +89,12 @@ def test_an_incident_points_at_the_version_that_caused_it(story):
 def test_the_automations_fire_on_the_failed_refunds(story):
     found = story.call(list_automations, agent=AGENT).items
     assert [bool(one.fired) and not one.problem for one in found] == [True, True]
+
+
+def test_the_manual_lists_the_fixes_that_there_are(story):
+    manual = (Path(__file__).parents[2] / "docs/demo.md").read_text()
+    listed = re.findall(r"\| (Knowledge|Procedure|Code) \|", manual)
+    assert Counter(map(str.lower, listed)) == Counter(fix.lever for fix in story.call(fixes.list_fixes).items)
 
 
 @pytest.mark.usefixtures("runs")  # they are listed before this test carries the story on
