@@ -1,5 +1,6 @@
 """The bases of everything that the API takes and gives."""
 
+import re
 from datetime import UTC, datetime
 from typing import Annotated, Generic, TypeVar
 
@@ -10,6 +11,10 @@ from misstep.wire.text import shorten
 
 Item = TypeVar("Item")
 
+# Pydantic's names for the types of a union, which it puts among a field's.
+_ALTERNATIVE = re.compile(
+    r"str|int|float|bool|constrained-\w+|(?:[\w-]*(?:enum|literal|function)[\w-]*|list|dict)\[.*\]"
+)
 PROBLEMS_SHOWN = 5  # enough to mend a request by; a long list hides the first cause
 
 _EARLIEST, _LATEST = datetime(1970, 1, 1, tzinfo=UTC), datetime(9001, 1, 1, tzinfo=UTC)
@@ -62,15 +67,21 @@ class InvalidFields(InvalidInput):
     """A failed validation in plain words. `fields` lets a form put each cause beside its input."""
 
     def __init__(self, error: ValidationError) -> None:
-        self.fields = {
-            shorten(".".join(map(str, problem["loc"])), 100): _cause(problem["type"], problem["msg"])
-            for problem in error.errors(include_url=False)[:PROBLEMS_SHOWN]
-        }
+        causes: dict[str, list[str]] = {}
+        for problem in error.errors(include_url=False)[:PROBLEMS_SHOWN]:
+            name = ".".join(part for part in map(str, problem["loc"]) if not _ALTERNATIVE.fullmatch(part))
+            causes.setdefault(shorten(name, 100), []).append(_cause(problem["type"], problem["msg"]))
+        self.fields = {name: _either(found) for name, found in causes.items()}
         super().__init__("; ".join(f'"{name}": {cause}' if name else cause for name, cause in self.fields.items()))
 
     @property
     def members(self) -> dict[str, object]:
         return {"fields": self.fields}
+
+
+def _either(causes: list[str]) -> str:
+    first, *others = dict.fromkeys(causes)
+    return " or ".join([first, *(cause.removeprefix("Input should be ") for cause in others)])
 
 
 def _cause(kind: str, message: str) -> str:

@@ -184,7 +184,7 @@ def _renew(tx: Tx, fix: FixRef, proposal: _Proposal, by: Mover) -> FixRef:
     if fix.status is FixStatus.PROPOSED:
         _add_runs(tx, fix, proposal)
     tx.emit(FixChanged(fix.id))
-    return update_fix(tx, fix, behavior_id=fix.behavior_id or origin.behavior_id)
+    return update_fix(tx, fix, behavior_id=origin.behavior_id or fix.behavior_id)  # its runs may have been regrouped
 
 
 def _change(draft: FixDraft) -> object:
