@@ -123,7 +123,13 @@ def test_ctrl_c_leaves_no_child_and_no_database_was_loaded():
         "import os, time\ndef answer(_):\n    os.mkdir(f'pid-{os.getpid()}')\n    time.sleep(60)\n"
     )
     command = [sys.executable, "-c", WITHOUT_A_DATABASE, "test", "cases.csv", "--target", "agent:answer"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+    with subprocess.Popen(
+        command,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a background job inherits it as ignored
+    ) as process:
         wait_for(lambda: list(Path().glob("pid-*")) or process.poll() is not None)
         process.send_signal(signal.SIGINT)
         _, complaints = process.communicate(timeout=30)
