@@ -10,7 +10,8 @@ from collections.abc import Iterable, Iterator
 from enum import StrEnum
 from functools import cache, lru_cache
 from importlib.resources import files
-from itertools import pairwise
+from itertools import compress
+from operator import not_
 from typing import Any
 
 from misstep.judging.evidence.lazy import lazy
@@ -136,7 +137,8 @@ class Language:
         """The kinds of action that the words name in a finished form, such as "cancelled"."""
         found = self._done.find(words)
         if found and not self.determiners.isdisjoint(words):  # "the updated total" describes, and reports nothing
-            return self._done.find([word for last, word in pairwise(["", *words]) if last not in self.determiners])
+            describes = map(self.determiners.__contains__, ["", *words])
+            return self._done.find(list(compress(words, map(not_, describes))))
         return found
 
     def topics(self, words: Iterable[str]) -> set[str]:
@@ -205,8 +207,13 @@ def detect(text: str) -> Language | None:
 
 def words_of(text: str) -> list[str]:
     """Lower-case words. An apostrophe splits a word, except that "n't" becomes "not"."""
-    text = text.lower().replace("’", "'").replace("n't", " not")
-    return text.encode().translate(ASCII_WORDS).decode().split() if text.isascii() else _WORD.findall(text)
+    if not text.isascii():
+        text = text.lower().replace("’", "'")
+        if not text.isascii():
+            return _WORD.findall(text.replace("n't", " not"))
+    if "'" in text:
+        text = text.lower().replace("n't", " not")
+    return text.encode().translate(ASCII_WORDS).decode().split()
 
 
 @lru_cache(maxsize=20_000)

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from typing import Any, Generic, TypeVar
 
 _T = TypeVar("_T")
-_set = object.__setattr__  # also on a frozen dataclass
 
 
 class lazy(Generic[_T]):
@@ -18,6 +17,5 @@ class lazy(Generic[_T]):
     def __get__(self, instance: object, _owner: type | None = None) -> _T:
         if instance is None:
             raise AttributeError(self._name)
-        value = self._compute(instance)
-        _set(instance, self._name, value)
+        value = instance.__dict__[self._name] = self._compute(instance)
         return value

@@ -47,7 +47,7 @@ class Passage:
 
 class Sentence(Passage):
     def __init__(self, message: "Message", start: int, end: int) -> None:
-        super().__init__(message.text[start:end].rstrip(), message.language)
+        self.text, self.language = message.text[start:end].rstrip(), message.language
         self.step = message.step
         self.position = message.position
         self.start = start
@@ -61,10 +61,15 @@ class Sentence(Passage):
         """Stated as fact: no question, guess, example or condition."""
         return not self.is_question and not self.has(Cue.HEDGE, Cue.SEEMING, Cue.CONDITION)
 
-    @lazy
+    @property
     def clauses(self) -> list[Passage]:
+        """A sentence of one clause is that clause. It is not stored so, or only the garbage collector could free it."""
+        return [self] if self._parts is None else self._parts
+
+    @lazy
+    def _parts(self) -> list[Passage] | None:
         parts = self.language.clause_break.split(self.text)
-        return [self] if len(parts) == 1 else [Passage(part, self.language) for part in parts if part.strip()]
+        return None if len(parts) == 1 else [Passage(part, self.language) for part in parts if part.strip()]
 
     def quote(self, around: int | None = None) -> Quote:
         """The sentence. One too long to quote is cut to the part `around` an offset in its message."""
@@ -81,10 +86,10 @@ class Message(Passage):
     """What the person or the agent said in one step. Code blocks are blanked: they state nothing."""
 
     def __init__(self, step: Step, position: int, language: Language) -> None:
-        text = step.text("output")
+        text = step.output or ""
         if "```" in text:
             text = _CODE_BLOCK.sub(lambda block: "\n" * len(block.group()), text)
-        super().__init__(text, language)
+        self.text, self.language = text, language
         self.step = step
         self.position = position  # among the run's steps; negative in earlier turns
 
@@ -96,7 +101,7 @@ class Message(Passage):
                 spans.append((start, gap.end()))
                 start = gap.end()
         spans.append((start, len(self.text)))
-        return [Sentence(self, start, end) for start, end in spans if self.text[start:end].strip()]
+        return [sentence for start, end in spans if (sentence := Sentence(self, start, end)).text]
 
     @lazy
     def values(self) -> list[Value]:

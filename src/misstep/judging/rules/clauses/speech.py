@@ -32,14 +32,14 @@ _SAID_NOTHING = not_applicable("The agent said nothing to the person.")
 _BOLD, _HEADING = r"\*\*[^*\n]{1,300}\*\*", r"^#{1,6} \S"
 _BULLET, _TABLE, _FENCE = r"^ {0,8}[-*•] \S", r"^\|[ :|-]{0,200}---", r"^```"
 KINDS_OF_TEXT = {
-    "emoji": re.compile("[\U0001f300-\U0001faff\u2705\u2728\u274c\u2b50]|[\u2600-\u27bf]\ufe0f"),
-    "links": re.compile(r"https?://[^\s)>\]]+|\bwww\.\w[^\s)>\]]+"),
-    "markdown": re.compile("|".join([_BOLD, _HEADING, _TABLE, _FENCE, r"\]\(https?://"]), re.M),
-    "bullets": re.compile(_BULLET, re.M),
-    "tables": re.compile(_TABLE, re.M),
-    "headings": re.compile(_HEADING, re.M),
-    "code_blocks": re.compile(_FENCE, re.M),
-    "exclamations": re.compile(r"(?<=\w)!(?![=\[\w])|！"),
+    "emoji": "[\U0001f300-\U0001faff\u2705\u2728\u274c\u2b50]|[\u2600-\u27bf]\ufe0f",
+    "links": r"https?://[^\s)>\]]+|\bwww\.\w[^\s)>\]]+",
+    "markdown": "|".join([_BOLD, _HEADING, _TABLE, _FENCE, r"\]\(https?://"]),
+    "bullets": _BULLET,
+    "tables": _TABLE,
+    "headings": _HEADING,
+    "code_blocks": _FENCE,
+    "exclamations": r"(?<=\w)!(?![=\[\w])|！",
 }
 _ENDS_OF_LINE = 300  # characters on either side of a match that may stand in its quote
 _LEAD = 40  # characters before a match in which a "not" denies it
@@ -238,7 +238,7 @@ def _line_around(message: Message, span: tuple[int, int]) -> Quote:
 
 def _pattern_for(spelling: str) -> re.Pattern[str]:
     if spelling in KINDS_OF_TEXT:
-        return KINDS_OF_TEXT[spelling]
+        return re.compile(KINDS_OF_TEXT[spelling], re.M)
     if spelling.startswith("/"):
         return _linear_pattern(spelling[1:-1])
     words = spelling[1:-1].strip()
