@@ -58,3 +58,14 @@ def test_keystrokes_in_a_message_are_the_command_of_its_observation(tmp_path):
     typed = said("agent", '{"commands": [{"keystrokes": "ls\\n"}]}', observation={"results": [{"content": "a.py"}]})
     (run,), _ = read(write(tmp_path / "t.json", trajectory(said("user", "Go"), typed)))
     assert (calls(run), command_of(run.steps[-1]), run.steps[-1].output) == ([], "ls", "a.py")
+
+
+def test_the_parts_of_a_result_are_joined_and_count_once_toward_the_size_of_a_run(tmp_path):
+    lines = [f"line {number} of the output" for number in range(3_000)]
+    action = acted("bash", None, command="make")
+    action["observation"]["results"] = [{"source_call_id": "c", "content": line} for line in lines]
+    action["observation"]["results"][1]["extra"] = {"is_error": True}
+    steps = [said("system", "Be brief"), said("system", "Be kind"), said("user", "Go"), action, said("agent", "Done.")]
+    (run,), _ = read(write(tmp_path / "t.json", trajectory(*steps)))
+    assert (run.system_prompt, run.response) == ("Be brief\nBe kind", "Done.")
+    assert [(step.output, step.error) for step in calls(run)] == [("\n".join(lines),) * 2]

@@ -193,3 +193,11 @@ def test_unknown_records_and_other_files_are_counted_even_when_they_come_first(t
 def test_endless_work_on_one_prompt_goes_on_as_another_run(runs_of):
     log = ClaudeLog().user("Go").bash("cat big", "x" * recorder.LONGEST_RUN).bash("ls", "a.py")
     assert [(run.request, len(calls(run))) for run in runs_of(log)] == [("Go", 1), (None, 1)]
+
+
+def test_thousands_of_parts_of_one_message_are_joined_in_order(tmp_path):
+    words = [f"part {number}" for number in range(3_000)]
+    log = ClaudeLog().user("Go").assistant(*({"type": "thinking", "thinking": word} for word in words), id="m")
+    log.assistant({"type": "redacted_thinking"}, *({"type": "text", "text": word} for word in words), id="m")
+    (run,), _ = read(log.write(tmp_path / "s1.jsonl"))
+    assert [(step.reasoning, step.output) for step in run.steps[1:]] == [("\n".join(words),) * 2]

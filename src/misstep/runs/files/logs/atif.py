@@ -66,6 +66,7 @@ class _Reader:
         self._embedded: dict[str | None, Json] = {}
         self._visited = visited or {log.path}  # files may refer to each other in a ring
         self._has_steps = False
+        self._instructions: list[str | None] = []  # the system's words before any other step
         self._name = ""
 
     def runs(self, trajectory: Json) -> list[Run]:
@@ -79,8 +80,9 @@ class _Reader:
         self._add_documents(trajectory)
         self.recorder.close()
         runs = self.recorder.take_closed()
+        tools = parse_tools(agent["tool_definitions"]) if runs and agent.get("tool_definitions") else None
         for run in runs:
-            run.tools = parse_tools(agent["tool_definitions"]) if agent.get("tool_definitions") else None
+            run.tools = tools
             nest(run, {step.id: self._work[id(step)] for step in run.steps if id(step) in self._work})
         return [summed_up(run) for run in runs]
 
@@ -120,21 +122,22 @@ class _Reader:
             self._add_step(step, source, said)
 
     def _add_step(self, step: Json, source: str, said: str | None) -> None:
-        recorder = self.recorder
-        if flag(step.get("is_copied_context")):
+        recorder, is_copied = self.recorder, flag(step.get("is_copied_context"))
+        if not self._has_steps:
+            if source == "system" and not is_copied:
+                self._instructions.append(said)
+                return
+            recorder.setting.instructions, self._has_steps = joined(self._instructions), True
+        if is_copied:
             recorder.note(COMPACTION, said)
         elif source == "user":
             recorder.prompt(said or "")
         elif source == "agent":
             self._add_action(step, said)
-        elif source != "system":
-            recorder.count_unknown(step.get("source"))
-        elif self._has_steps:
+        elif source == "system":
             self._observe(step, recorder.note("system", said), [])
         else:
-            recorder.setting.instructions = joined([recorder.setting.instructions, said])
-            return
-        self._has_steps = True
+            recorder.count_unknown(step.get("source"))
 
     def _add_action(self, step: Json, said: str | None) -> None:
         recorder = self.recorder
@@ -156,7 +159,7 @@ class _Reader:
 
     def _observe(self, step: Json, source: Step, calls: list[Step]) -> None:
         """A result that names no call goes to the first call that has none."""
-        unanswered = iter(calls)
+        unanswered, commands = iter(calls), _commands(source)
         for result in objects(object_at(step, "observation").get("results"), "results"):
             said = content_text(result.get("content"))
             holder = self.recorder.find_call(label(result.get("source_call_id")))
@@ -164,9 +167,9 @@ class _Reader:
             if holder:
                 is_error = flag(first(object_at(result, "extra"), "is_error", "tool_result_is_error"))
                 ending = Ending.FAILED if is_error else holder.ending
-                self.recorder.answer(holder, Result(text=joined([holder.output, said]), ending=ending))
+                self.recorder.answer_in_part(holder, Result(text=said, ending=ending))
             elif said:
-                holder = self.recorder.add(Kind.OTHER, name="observation", arguments=_commands(source), text=said)
+                holder = self.recorder.add(Kind.OTHER, name="observation", arguments=commands, text=said)
                 if source.kind is Kind.LLM and not calls:
                     self.recorder.note_gap(_UNSTRUCTURED)
             for reference in objects(result.get("subagent_trajectory_ref"), "subagent_trajectory_ref"):

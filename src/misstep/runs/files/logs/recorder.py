@@ -1,6 +1,6 @@
 """Making runs of a log's events. Each format's module says what happened, and this keeps the books."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from datetime import datetime
@@ -54,6 +54,18 @@ class _OpenRun:
     calls: dict[str, Step] = field(default_factory=dict)
     ids: set[str] = field(default_factory=set)
     size: int = 0
+    # Texts that arrive in parts, by step id. Joining them as they come would copy each once for every later part.
+    thoughts: dict[str, list[str | None]] = field(default_factory=lambda: defaultdict(list))
+    outputs: dict[str, list[str | None]] = field(default_factory=lambda: defaultdict(list))
+
+    def with_parts_joined(self) -> Run:
+        for step in self.run.steps:
+            if step.id in self.thoughts:
+                step.reasoning = joined(self.thoughts[step.id])
+            if step.id in self.outputs:
+                step.output = joined(self.outputs[step.id]) or ""
+                step.error = step.output if step.error and step.output.strip() else step.error
+        return self.run
 
 
 class Recorder:
@@ -100,7 +112,7 @@ class Recorder:
 
     def think(self, text: str | None) -> None:
         step = self.model_call or self.begin_model_call()
-        step.reasoning = joined([step.reasoning, text])
+        self._current().thoughts[step.id].append(text)
         self._grow(text)
 
     def say(self, text: str | None) -> None:
@@ -110,7 +122,8 @@ class Recorder:
         step = self.model_call
         if step is None or (step.output and step.line != self._line) or self._latest() is not step:
             step = self.begin_model_call()
-        step.output, step.line = joined([step.output, text]), self._line
+        step.output, step.line = text, self._line
+        self._current().outputs[step.id].append(text)
         self._grow(text)
 
     def call(self, call_id: str | None, name: str, arguments: str | None) -> Step:
@@ -133,6 +146,11 @@ class Recorder:
         step.error = (step.output if step.output.strip() else fallback) if is_error else None
         step.result_line, step.ended_at = self._line, self.time
         self._grow(result.text)
+
+    def answer_in_part(self, step: Step, result: Result) -> None:
+        """One of a call's results, which the closed run has in order."""
+        self.answer(step, result)
+        self._current().outputs[step.id].append(result.text)
 
     def holds(self, step: Step) -> bool:
         """The step is in the run that is still open, and so may change."""
@@ -160,7 +178,7 @@ class Recorder:
 
     def close(self) -> None:
         if self._open and not _is_preamble(self._open.run):
-            self._closed.append(self._open.run)
+            self._closed.append(self._open.with_parts_joined())
         self._open = self.model_call = None
 
     def take_closed(self) -> list[Run]:
