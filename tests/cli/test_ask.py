@@ -15,7 +15,7 @@ def test_ask_answers_from_the_data_folder_or_a_server_as_the_route_does(send, se
     by_route = server.post("/eval/investigate", agent="support", question=question)
 
     as_json = CliRunner().invoke(app, ["ask", question, "--format", "json"])
-    monkeypatch.setenv("MISSTEP_URL", server.url)
+    monkeypatch.setenv("MISSTEP_URL", server.url.removeprefix("http://"))
     as_text = CliRunner().invoke(app, ["ask", *question.split(), "--agent", "support"])
 
     assert json.loads(as_json.stdout) == by_route

@@ -50,6 +50,14 @@ def test_a_collectors_file_export_keeps_its_trace_ids(tmp_path, call):
     assert [(run.id, run.agent) for run in call(list_runs, verdict="fail").items] == [(otlp.TRACE, "a")]
 
 
+@pytest.mark.sqlite_only
+def test_an_address_is_read_as_the_sdk_reads_it(file, server, call, tmp_path):
+    remote = {"MISSTEP_URL": f" 127.0.0.1:{server.port}/", "MISSTEP_HOME": str(tmp_path / "elsewhere")}
+    assert misstep("import", file, "--agent", "a", **remote).exit_code == 0
+    assert len(call(list_runs).items) == 3
+    assert f" {server.url} answers" in misstep("doctor", **remote).stdout
+
+
 def test_a_server_that_is_not_there_is_named(file):
     result = misstep("import", file, "--agent", "a", MISSTEP_URL=dead_url())
     assert (result.exit_code, "Cannot reach" in result.stderr) == (2, True)

@@ -87,7 +87,7 @@ def test_through_stdio_the_key_decides_the_tools_and_the_client_its_name(server,
 @pytest.mark.sqlite_only
 def test_a_missing_key_is_named_in_each_call_and_does_not_hide_the_tools(server, call):
     call(create_key, role="admin")
-    with by_stdio({"MISSTEP_URL": server.url}) as client:
+    with by_stdio({"MISSTEP_URL": f"127.0.0.1:{server.port}"}) as client:
         assert "recall" in client.tools()
         assert "Set MISSTEP_API_KEY" in client.error("recall", text="anything")
 

@@ -8,12 +8,13 @@ from misstep.app.opening import open_installation
 from misstep.app.remote import Remote
 from misstep.infra.settings import Settings
 from misstep.operations.operation import Call
+from misstep.sdk.address import Address, names_a_server
 
 
 @contextmanager
 def connect(settings: Settings) -> Iterator[Call | Remote]:
-    if settings.url:
-        with closing(Remote(settings.url, settings.api_key)) as remote:
+    if names_a_server():
+        with closing(Remote(Address.of())) as remote:
             yield remote
     else:
         with closing(open_installation(settings)) as installation:

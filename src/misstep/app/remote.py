@@ -2,15 +2,15 @@
 
 import time
 from typing import Any, TypeVar, cast
-from urllib.parse import quote, urlsplit
+from urllib.parse import quote
 
 import httpx2
 from pydantic import TypeAdapter
 
 from misstep.fronts.rest.openapi import API_ROOT, QUERY_METHODS
 from misstep.fronts.unanswered import refusal, unreachable
-from misstep.infra.loopback import is_loopback
 from misstep.operations.operation import Download, Operation
+from misstep.sdk.address import Address
 from misstep.wire import errors
 
 Output = TypeVar("Output")
@@ -28,24 +28,15 @@ _BY_STATUS = {
 
 
 class Remote:
-    def __init__(self, url: str, api_key: str | None) -> None:
-        self.url = url.rstrip("/")
-        try:
-            parts = urlsplit(self.url)
-            if parts.scheme not in ("http", "https") or not parts.hostname or "@" in parts.netloc or parts.query:
-                raise ValueError(url)
-            self._client = httpx2.Client(
-                base_url=self.url + API_ROOT,
-                headers={"Authorization": f"Bearer {api_key}"} if api_key else {},
-                timeout=httpx2.Timeout(TIMEOUT_SECONDS, connect=10),
-                verify=httpx2.create_ssl_context(),  # which reads SSL_CERT_FILE, also where proxy variables are ignored
-                trust_env=not is_loopback(parts.hostname),
-            )
-        except (ValueError, httpx2.InvalidURL) as error:
-            raise errors.InvalidInput(
-                "Cannot use this MISSTEP_URL and MISSTEP_API_KEY. Expected an address such as "
-                "http://127.0.0.1:4318, with no password or query, and a key of plain letters and digits."
-            ) from error
+    def __init__(self, address: Address) -> None:
+        self.url = address.url
+        self._client = httpx2.Client(
+            base_url=self.url + API_ROOT,
+            headers={"Authorization": f"Bearer {address.api_key}"} if address.api_key else {},
+            timeout=httpx2.Timeout(TIMEOUT_SECONDS, connect=10),
+            verify=httpx2.create_ssl_context(),  # which reads SSL_CERT_FILE, also where proxy variables are ignored
+            trust_env=not address.is_loopback,
+        )
 
     def __call__(self, operation: Operation[Any, Output], /, **fields: Any) -> Output:
         values = operation.parse(fields).model_dump(mode="json", exclude_unset=True)

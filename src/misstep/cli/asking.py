@@ -29,6 +29,7 @@ def ask(
     from misstep.app.connecting import connect
     from misstep.assistant.operations.conversations import investigate
     from misstep.infra.settings import Settings
+    from misstep.sdk.address import Address, names_a_server
 
     settings = Settings.from_environment()
     with connect(settings) as invoke:
@@ -36,7 +37,8 @@ def ask(
     if output_format is TextOrJson.JSON:
         typer.echo(found.model_dump_json(indent=2))
     else:
-        typer.echo("\n".join(_lines(found, (settings.url or settings.public_url or "").rstrip("/"))))
+        site = Address.of().url if names_a_server() else settings.public_url or ""
+        typer.echo("\n".join(_lines(found, site)))
 
 
 def _lines(found: "Investigation", site: str) -> Iterator[str]:

@@ -25,14 +25,14 @@ def mcp(
     import anyio
 
     from misstep.infra.settings import Settings
+    from misstep.sdk.address import names_a_server
 
     logging.basicConfig(level=logging.WARNING, format="%(levelname)s %(name)s: %(message)s")
     _end_on_signals(lambda: None)
-    settings = Settings.from_environment()
-    if settings.url:
+    if names_a_server():
         anyio.run(_relay, agent)
     else:
-        _serve_data_folder(settings, agent)
+        _serve_data_folder(Settings.from_environment(), agent)
 
 
 async def _relay(agent: str | None) -> None:

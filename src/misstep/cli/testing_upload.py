@@ -11,13 +11,13 @@ def keep_result(result: SuiteResult, *, agent: str, label: str | None) -> None:
     from misstep.app.connecting import connect  # it loads the database, which a test otherwise does without
     from misstep.infra.settings import Settings
     from misstep.operations.test_runs import record_test_run
+    from misstep.sdk.address import Address, names_a_server
 
     try:
-        settings = Settings.from_environment()
-        with connect(settings) as invoke:
+        with connect(Settings.from_environment()) as invoke:
             kept = invoke(record_test_run, agent=agent, label=label, result=result.model_dump(mode="json"))
     except MisstepError as error:
         complain(f"The result was not kept. {error}")
     else:
-        place = settings.url.rstrip("/") + links.test_run(kept.id) if settings.url else "run `misstep serve` to see it"
+        place = Address.of().url + links.test_run(kept.id) if names_a_server() else "run `misstep serve` to see it"
         complain(f"Kept as test run {kept.id}: {place}")

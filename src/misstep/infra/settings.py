@@ -24,8 +24,6 @@ class Settings:
     database_url: str | None = field(default=None, repr=False)
     model: str | None = None
     model_base_url: str | None = None
-    url: str | None = None  # the server that the command line talks to; unset, it opens the data folder
-    api_key: str | None = field(default=None, repr=False)
     public_url: str | None = None  # where people reach this server through a proxy, with no closing slash
     trusted_proxies: tuple[str, ...] = ("127.0.0.1", "::1")
 
@@ -38,8 +36,6 @@ class Settings:
             database_url=_variable("MISSTEP_DATABASE_URL"),
             model=model,
             model_base_url=model_base_url,
-            url=_variable("MISSTEP_URL"),
-            api_key=_variable("MISSTEP_API_KEY"),
             public_url=public_url and _as_browsers_write(public_url),
             trusted_proxies=_networks(proxies) if proxies else cls.trusted_proxies,
         )

@@ -15,6 +15,7 @@ from misstep.infra.settings import Settings
 from misstep.infra.store.engines import DATABASE_FILE
 from misstep.operations.overview import get_status
 from misstep.operations.upkeep import get_workload
+from misstep.sdk.address import Address, names_a_server
 from misstep.wire.errors import Forbidden, MisstepError, Unauthenticated
 
 
@@ -22,17 +23,17 @@ def examine(settings: Settings) -> Iterator[Finding]:
     folder = list(look_at_folder(settings.home))
     yield from folder
     usable = folder[0].status is Health.OK
-    if usable and (not settings.url or settings.database_url or (settings.home / DATABASE_FILE).exists()):
+    if usable and (not names_a_server() or settings.database_url or (settings.home / DATABASE_FILE).exists()):
         yield from _this_installation(settings)
         yield look_at_fonts()
-    if settings.url:
-        yield from _server(settings.url, settings.api_key)
+    if names_a_server():
+        yield from _server()
 
 
 def _this_installation(settings: Settings) -> Iterator[Finding]:
     findings = look_at_database(settings)
     yield from findings
-    if settings.url or any(one.status is not Health.OK for one in findings if one.check != "clock"):
+    if names_a_server() or any(one.status is not Health.OK for one in findings if one.check != "clock"):
         return
     try:
         with connect(settings) as invoke:
@@ -41,11 +42,12 @@ def _this_installation(settings: Settings) -> Iterator[Finding]:
         yield problem("start", in_full(error), "Mend that first: `misstep serve` meets it too.")
 
 
-def _server(url: str, api_key: str | None) -> Iterator[Finding]:
+def _server() -> Iterator[Finding]:
     try:
-        with closing(Remote(url, api_key)) as remote:
+        address = Address.of()
+        with closing(Remote(address)) as remote:
             remote(get_status)
-            yield fine("server", f"{remote.url} answers{', and lets this key in' if api_key else ''}.")
+            yield fine("server", f"{remote.url} answers{', and lets this key in' if address.api_key else ''}.")
             yield from _behind_the_door(remote)
     except (Unauthenticated, Forbidden) as error:
         yield problem("server", str(error), "Put a valid key in MISSTEP_API_KEY.")
