@@ -1,12 +1,12 @@
 """What the agent says it has done, held against the calls that it made."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice, pairwise
 
 from misstep.judging.evidence.calls import Call, Effect, leaves, name_stems, name_words, name_words_of, tool_actions
 from misstep.judging.evidence.language import Cue, language, stem, stems
+from misstep.judging.evidence.lazy import lazy_pattern
 from misstep.judging.evidence.reading import RECENT_STEPS, Reading, Turn
 from misstep.judging.evidence.sentences import Message, Passage, Sentence
 from misstep.judging.evidence.values import Sort
@@ -44,8 +44,8 @@ _WRITING = stems("text draft sentence paragraph code function wording essay lett
 _DESCRIBING = frozenset({"is", "are", "was", "were", "get", "take", "go", "stay", "appear", "yesterday", "ago", "last"})
 _WHEN_OR_WHO = frozenset({"on", "by", "in", "at"})  # "Shipped on Monday." reads out a record
 _EVENT_KEYS = frozenset({"event", "events", "event_type", "action", "activity", "history"})
-_LISTED = re.compile(r"\**(?:,|,? (?:and|y|et|und|e|en|и)) \**")
-_LETTER_OPENING = re.compile(
+_LISTED = lazy_pattern(r"\**(?:,|,? (?:and|y|et|und|e|en|и)) \**")
+_LETTER_OPENING = lazy_pattern(
     r"\n[*> ]*(?:Subject:|(?:Hi|Hello|Hey|Dear) [^\n]{1,40}[,:]\s*\n)|\n>[^\n]*\Z|: [\"“][^\"”]*\Z"
 )
 _NOT_DONE = (Cue.NEGATION, Cue.FUTURE, Cue.TROUBLE, Cue.CONDITION, Cue.HEDGE)

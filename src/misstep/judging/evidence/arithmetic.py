@@ -14,6 +14,7 @@ from itertools import combinations, permutations
 from typing import Any
 
 from misstep.judging.evidence.calls import leaves
+from misstep.judging.evidence.lazy import lazy_pattern
 from misstep.judging.evidence.values import Sort
 
 _SIGNED_TERMS = 10  # the nearest figures, tried in every signed combination of a few
@@ -31,8 +32,8 @@ _MOST_ROWS = 2_000  # of a table in plain text
 _SCALES = (100, 1_000, 1e6, 1e9)
 _UNITS = (1_024, 1_024**2, 1_024**3, 60, 3_600, 8, 1.609344, 2.20462, 2.54, 3.28084, 3.78541, 28.3495, 3.6)
 
-_CELL_BREAK = re.compile(r"\s*[,;|\t]\s*| {2,}")
-_PLAIN_NUMBER = re.compile(r"-?\d{1,15}(?:\.\d{1,15})?")
+_CELL_BREAK = lazy_pattern(r"\s*[,;|\t]\s*| {2,}")
+_PLAIN_NUMBER = lazy_pattern(r"-?\d{1,15}(?:\.\d{1,15})?")
 
 
 @dataclass(frozen=True, kw_only=True)

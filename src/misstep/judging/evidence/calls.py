@@ -1,13 +1,12 @@
 """A call as checks see it: what kind of thing it does, and whether it worked."""
 
-import re
 from collections.abc import Iterator
 from enum import Enum
 from functools import lru_cache
 from typing import Any
 
 from misstep.judging.evidence.language import Language, language, stem, words_of
-from misstep.judging.evidence.lazy import lazy
+from misstep.judging.evidence.lazy import lazy, lazy_pattern
 from misstep.judging.evidence.quotes import LONGEST_QUOTE, SHORTEST_QUOTE, Quote
 from misstep.runs.failures import FINISHED_COMMAND, WAITS_FOR, command_of, failure_text
 from misstep.runs.model import Step
@@ -17,12 +16,12 @@ from misstep.wire.vocabulary import Kind
 _DETAIL = 120  # characters of an error that tell it from another
 _READ_ARGUMENTS = 2_000  # characters of a call's arguments that say what it is about; the rest is payload
 
-_CAMEL = re.compile(r"(?<=[a-z0-9])(?=[A-Z])")
+_CAMEL = lazy_pattern(r"(?<=[a-z0-9])(?=[A-Z])")
 _IDLE_WORDS = frozenset({"think", "thought", "sleep", "wait", "pause", "delay", "backoff", "reflect", "todo"})
 _REPORTS = frozenset({"status", "state", "stand", "progress", "info", "details", "history", "log", "logs"})
 _CHANGING = frozenset({"update", "set", "change", "edit", "delete", "clear", "send", "create", "add", "save", "cancel"})
 _GESTURES = frozenset({"click", "tap", "press", "select", "choose", "type", "fill"})
-_PROGRAM = re.compile(
+_PROGRAM = lazy_pattern(
     r"(?:^|[;&|(]|\s-exec|\bxargs(?: -\S+)*|\bsudo|\bthen|\bdo)\s*([\w./-]+)((?: +[a-z][\w:-]*){0,2})"
 )
 _PROGRAM_ACTIONS = {
@@ -32,7 +31,7 @@ _PROGRAM_ACTIONS = {
 }
 _TAKES_WORDS = frozenset({"echo", "printf", "grep", "find", "ls", "cat", "cd", "which", "man"})
 _SHOWING = frozenset({"get", "describe", "list", "show", "logs", "status"})  # `kubectl get deploy` deploys nothing
-_VARYING = re.compile(
+_VARYING = lazy_pattern(
     r"\[\w+:[0-9a-f]{8}\]|(?<!\w)'[^'\n]{1,200}'(?!\w)|(?<![\w.])\.{0,2}/[\w.*/-]+|(?<![\w.+-])[\w.+-]+@[\w.-]+"
     r"|(?<![\w#-])(?!(?:[45]\d\d)\b(?: [A-Z]|$))[#$]?[\w-]*?\d[\w-]*(?:[.:,]\d+)*"
 )

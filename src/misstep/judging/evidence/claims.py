@@ -12,7 +12,7 @@ from operator import attrgetter
 
 from misstep.judging.evidence.arithmetic import Operands, Target, aggregates, follows, is_plain_sum
 from misstep.judging.evidence.language import Cue, Language, words_of
-from misstep.judging.evidence.lazy import lazy
+from misstep.judging.evidence.lazy import lazy, lazy_pattern
 from misstep.judging.evidence.moments import may_be_reckoned, source_of_moment, spans
 from misstep.judging.evidence.reading import Reading, Turn
 from misstep.judging.evidence.sentences import Message, Sentence
@@ -29,19 +29,19 @@ _RECENT_SOURCES = 40  # steps back in which the operands of a sum are sought
 _SOURCE_LENGTH = 10_000  # characters of each that are read for them
 _FIGURES = (Sort.AMOUNT, Sort.NUMBER, Sort.PERCENTAGE)
 _UNIT = 16  # characters after a number that hold its unit, as in "5 business days"
-_LINKED_ID = re.compile(rb"(?!(?:19|20)\d\d$)[a-z]*\d\w{2,}")  # not a year or a page
+_LINKED_ID = lazy_pattern(rb"(?!(?:19|20)\d\d$)[a-z]*\d\w{2,}")  # not a year or a page
 _YEARS = range(1900, 2100)
 
-_APPROXIMATELY = re.compile(
+_APPROXIMATELY = lazy_pattern(
     r"(?:about|around|approx\w*\.?|nearly|almost|over|under|than|some|~|≈|unos|unas|casi|environ|près de|etwa|ca\.|rund"
     r"|knapp|cerca de|circa|ongeveer|около|约|約) ?\W{0,3}$",
     re.I,
 )
-_PERCENTAGE = re.compile(r"(?<![\d.,])([\d.,]{1,8}) ?%")
-_RATE = re.compile(r"(?:rate|percent|pct|tax|vat|discount|fx|apr(?!\w)|apy|interest)\w{0,20}\W{1,4}(\d[\d.]{0,8})")
-_WAITING_TIME = re.compile(r" (?:business|working) days")
-_COUNT = re.compile(r'"(?:\w{0,20}_)?(?:qty|quantity|count|nights|days|months|guests|seats|units)":\s*(\d+)')
-_NOT_A_QUANTITY = re.compile(r"\d{4}-\d\d-\d\d[T\d:]*|\d\d:\d\d(?::\d\d)?|[A-Z_#]-?\d{3,}|[\"']\d{8,}")
+_PERCENTAGE = lazy_pattern(r"(?<![\d.,])([\d.,]{1,8}) ?%")
+_RATE = lazy_pattern(r"(?:rate|percent|pct|tax|vat|discount|fx|apr(?!\w)|apy|interest)\w{0,20}\W{1,4}(\d[\d.]{0,8})")
+_WAITING_TIME = lazy_pattern(r" (?:business|working) days")
+_COUNT = lazy_pattern(r'"(?:\w{0,20}_)?(?:qty|quantity|count|nights|days|months|guests|seats|units)":\s*(\d+)')
+_NOT_A_QUANTITY = lazy_pattern(r"\d{4}-\d\d-\d\d[T\d:]*|\d\d:\d\d(?::\d\d)?|[A-Z_#]-?\d{3,}|[\"']\d{8,}")
 
 
 class Basis(StrEnum):

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from misstep.judging.evidence.calls import Call, name_words, name_words_of
 from misstep.judging.evidence.language import Language, stem, stems, words_of
+from misstep.judging.evidence.lazy import lazy_pattern
 from misstep.judging.evidence.reading import Reading
 from misstep.judging.evidence.values import Sort, Value, find_values
 from misstep.runs.model import Step
@@ -18,15 +19,15 @@ _LARGEST = 10**300  # JSON's whole numbers can be larger than any float
 _LOCAL_DIGITS = 8  # of a phone number: they are the same with and without the country's code
 _NEARBY = 120  # characters on either side of a value that may name it
 
-_CLAUSE_END = re.compile(r"[;\n]|[.!?,:]\s|\s(?:and|but|or|so)\s")
-_LEAD_IN = re.compile(r"(?:For|In|On|At)(?: \w+){1,3}")
-_SHORT_CODE = re.compile(r"(?<![\w.-])[A-Za-z][A-Za-z_-]{0,30}[0-9]{1,2}[a-z]?(?![\w-]|\.[0-9])")  # v2, eu-west-1
-_UNIT = re.compile(r"[ -]?(?:(?:business|working|calendar) )?([^\W\d]+)")
-_DIGITS = re.compile(r"[0-9](?:[0-9.,]*[0-9])?")
-_SPELLED = re.compile(r"\b([^\W\d]{3,9})(?=[ -](?:business |working |calendar )?(?:minute|hour|day|week|month|year))")
+_CLAUSE_END = lazy_pattern(r"[;\n]|[.!?,:]\s|\s(?:and|but|or|so)\s")
+_LEAD_IN = lazy_pattern(r"(?:For|In|On|At)(?: \w+){1,3}")
+_SHORT_CODE = lazy_pattern(r"(?<![\w.-])[A-Za-z][A-Za-z_-]{0,30}[0-9]{1,2}[a-z]?(?![\w-]|\.[0-9])")  # v2, eu-west-1
+_UNIT = lazy_pattern(r"[ -]?(?:(?:business|working|calendar) )?([^\W\d]+)")
+_DIGITS = lazy_pattern(r"[0-9](?:[0-9.,]*[0-9])?")
+_SPELLED = lazy_pattern(r"\b([^\W\d]{3,9})(?=[ -](?:business |working |calendar )?(?:minute|hour|day|week|month|year))")
 _ROUND_NUMBERS = {"fourteen": 14, "fifteen": 15, "twenty": 20, "thirty": 30, "forty": 40, "sixty": 60, "ninety": 90}
 _QUANTITIES = (Sort.NUMBER, Sort.AMOUNT, Sort.PERCENTAGE)
-_BOUND = re.compile(r"\b(?:over|under|above|below|than|least|most|exceed\w*|up to|from) $", re.I)
+_BOUND = lazy_pattern(r"\b(?:over|under|above|below|than|least|most|exceed\w*|up to|from) $", re.I)
 _BOUNDS = stems("threshold limit max maximum min minimum")
 _MEASURES = stems("second minute hour day week month year")
 # Words of a field's name that say what sort of value it holds, and not of what.

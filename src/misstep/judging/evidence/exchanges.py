@@ -8,7 +8,7 @@ from rapidfuzz import fuzz
 
 from misstep.judging.evidence.calls import Call, Effect
 from misstep.judging.evidence.language import Cue
-from misstep.judging.evidence.lazy import lazy
+from misstep.judging.evidence.lazy import lazy, lazy_pattern
 from misstep.judging.evidence.sentences import Message, Sentence
 from misstep.judging.evidence.values import Sort
 
@@ -18,11 +18,11 @@ _SAME_ANSWER = 85  # percent alike
 _COMPARED = 600  # characters of a message; a request is made in its first lines
 _OPENING = 5  # words within which an objection comes
 
-_ORDER_OF_EVENTS = re.compile(
+_ORDER_OF_EVENTS = lazy_pattern(
     r"\b(?:after|before|next(?! to| door)|right now|quarter|spring|summer|autumn|winter)\b", re.I
 )
 _SHARES = frozenset({"free", "half", "third", "quarter", "full", "same", "twenty", "fifty", "hundred", "thousand"})
-_SPECIFIC = re.compile(r"[\w#-]{0,30}\d[\w-]{0,30}|\w{1,40}[./]\w[\w./]{1,60}", re.A)
+_SPECIFIC = lazy_pattern(r"[\w#-]{0,30}\d[\w-]{0,30}|\w{1,40}[./]\w[\w./]{1,60}", re.A)
 
 
 @dataclass

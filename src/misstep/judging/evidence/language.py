@@ -14,7 +14,7 @@ from itertools import compress
 from operator import not_
 from typing import Any
 
-from misstep.judging.evidence.lazy import lazy
+from misstep.judging.evidence.lazy import lazy, lazy_pattern
 
 CODES = ("en", "es", "fr", "de", "pt", "it", "nl", "ru", "zh", "ja")
 
@@ -22,18 +22,19 @@ _SURELY_ENGLISH = 0.3  # share of common words at which no other language needs 
 _LEAST_COMMON = 0.14  # running text in a known language has about three times this share of common words
 _ENOUGH_WORDS = 8  # with fewer, a lack of common words says nothing
 _STEM = 5  # letters by which two forms of a word are taken to be the same
+_HEAD, _WORDING, _CONDUCT = range(3)  # the parts of a file: before `[cues]`, from there, and from `[conduct]`
 
 # Turns ASCII letters to lower case, keeps digits and blanks the rest: several times faster than a pattern.
 ASCII_WORDS = bytes(ord(chr(byte).lower()) if byte < 128 and chr(byte).isalnum() else 32 for byte in range(256))
 
-_WORD = re.compile(r"[^\W_]+")
-_HUMP = re.compile(r"[A-Z][a-z]+")
-_CHOICE = re.compile(r"\{([^{}]*)\}")
-_PHRASE = re.compile(r"(?:[^,\n{]|\{[^}]*\})+")
-_KANA = re.compile("[\u3040-\u30ff]")
-_HAN = re.compile("[\u4e00-\u9fff]")
-_UNSPACED_WORD = re.compile("[\u4e00-\u9fff]+|[\u30a0-\u30ff]{2,}|[a-z0-9]+")
-_ENDING = re.compile(r"(?<=\w{3})(?:ing|i?ed|i?es|e|y|(?<!s)s)$")
+_WORD = lazy_pattern(r"[^\W_]+")
+_HUMP = lazy_pattern(r"[A-Z][a-z]+")
+_CHOICE = lazy_pattern(r"\{([^{}]*)\}")
+_PHRASE = lazy_pattern(r"(?:[^,\n{]|\{[^}]*\})+")
+_KANA = lazy_pattern("[\u3040-\u30ff]")
+_HAN = lazy_pattern("[\u4e00-\u9fff]")
+_UNSPACED_WORD = lazy_pattern("[\u4e00-\u9fff]+|[\u30a0-\u30ff]{2,}|[a-z0-9]+")
+_ENDING = lazy_pattern(r"(?<=\w{3})(?:ing|i?ed|i?es|e|y|(?<!s)s)$")
 
 _Branches = dict[str, tuple[list[str], "_Branches"]]  # by the next token: the lists whose phrase ends there, and on
 
@@ -97,7 +98,7 @@ class Language:
     """One language's phrases, indexed so that the cost of reading a text does not grow with their number."""
 
     def __init__(self, code: str) -> None:
-        data = _file_of(code)
+        data = _part_of(code, _HEAD) | _part_of(code, _WORDING)
         self.code = code
         self.spaced: bool = data.get("spaced", True)
         self.common = _common_words(code)
@@ -127,7 +128,7 @@ class Language:
 
     @lazy
     def _conduct(self) -> "_Index":
-        return _Index(_file_of(self.code)["conduct"], self.spaced)
+        return _Index(_part_of(self.code, _CONDUCT)["conduct"], self.spaced)
 
     def verbs(self, words: list[str]) -> set[str]:
         """The kinds of action that the words name, as a request or a tool's name would."""
@@ -227,14 +228,17 @@ def stems(words: str) -> frozenset[str]:
 
 
 @cache
-def _file_of(code: str) -> dict[str, Any]:
-    return tomllib.loads(files(__package__).joinpath("languages", f"{code}.toml").read_text(encoding="utf-8"))
+def _part_of(code: str, part: int) -> dict[str, Any]:
+    """Parsing is slow, and of most files only the head is needed, to rule the language out."""
+    text = files(__package__).joinpath("languages", f"{code}.toml").read_text(encoding="utf-8")
+    cues, conduct = text.index("\n[cues]\n"), text.index("\n[conduct]\n")
+    return tomllib.loads((text[:cues], text[cues:conduct], text[conduct:])[part])
 
 
 @cache
 def _common_words(code: str) -> frozenset[str]:
     """Enough to tell a language by, so that its phrases are only indexed if it is the one."""
-    return frozenset(_file_of(code)["common"].split())
+    return frozenset(_part_of(code, _HEAD)["common"].split())
 
 
 def _common_share(code: str, words: list[str]) -> float:

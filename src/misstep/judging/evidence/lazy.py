@@ -1,7 +1,8 @@
-"""An attribute that is worked out on first use."""
+"""An attribute and a pattern that are worked out on first use."""
 
+import re
 from collections.abc import Callable
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, TypeVar, cast
 
 _T = TypeVar("_T")
 
@@ -19,3 +20,21 @@ class lazy(Generic[_T]):
             raise AttributeError(self._name)
         value = instance.__dict__[self._name] = self._compute(instance)
         return value
+
+
+class _LazyPattern:
+    def __init__(self, pattern: str, flags: int) -> None:
+        self._arguments = pattern, flags
+
+    def __getattr__(self, name: str) -> Any:
+        """Each method is kept as it is first asked for, so later calls cost what a compiled pattern's do."""
+        value = self.__dict__[name] = getattr(re.compile(*self._arguments), name)
+        return value
+
+
+def lazy_pattern(pattern: str, flags: int = 0) -> re.Pattern[str]:
+    """`re.compile`, on first use. Most runs need few of the patterns, and compiling them all slows every start.
+
+    Use it by its own methods: `re.search(it, text)` does not take it.
+    """
+    return cast("re.Pattern[str]", _LazyPattern(pattern, flags))

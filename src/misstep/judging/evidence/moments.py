@@ -6,6 +6,7 @@ from functools import cache, partial
 from itertools import combinations, islice
 
 from misstep.judging.evidence.language import Cue, Language, language
+from misstep.judging.evidence.lazy import lazy_pattern
 from misstep.judging.evidence.reading import Reading, Turn
 from misstep.judging.evidence.sentences import Sentence
 from misstep.judging.evidence.sources import Source
@@ -21,21 +22,21 @@ _MONTH_LENGTHS = (31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31)
 _MONTH_ENDS = 2  # days by which the same number of months may differ
 _NOON, _DAY = 720, 1_440  # minutes
 
-_TIME_OF_DAY = re.compile(
+_TIME_OF_DAY = lazy_pattern(
     r"([0-9][0-9]?)(?:[:h.]([0-9][0-9]?)|(?= ?(?:[apAP]\.?[mM]\b|h\b|Uhr|uur|時|点|-\d\d? ?[ap]m)))"
 )
-_YEAR = re.compile(r"\b(?:19|20)\d\d\b")
-_CLOCK = re.compile(r"(?<![\d:])(\d\d?):(\d\d)")
-_UNIX_TIME = re.compile(r"(?<![\w\"])1\d{9}(?:\d{3})?(?!\w)")
-_MOVES_TIME = re.compile(
+_YEAR = lazy_pattern(r"\b(?:19|20)\d\d\b")
+_CLOCK = lazy_pattern(r"(?<![\d:])(\d\d?):(\d\d)")
+_UNIX_TIME = lazy_pattern(r"(?<![\w\"])1\d{9}(?:\d{3})?(?!\w)")
+_MOVES_TIME = lazy_pattern(
     r"utc|gmt|\dz\b|zone|\d[+-]\d\d:?00\b|duration|delay|\d[ -]?(?:min|hour|h\b)|_min|(?:minutes|hours)\W{1,3}\d", re.I
 )
-_OTHER_CLOCK = re.compile(
+_OTHER_CLOCK = lazy_pattern(
     r"\b(?:(?:[Yy]our|local|home|(?<=[\dmM] )[A-Z][a-z]+) time|which is|that's)\b|\b(?:[A-Z]{1,3}[SDE]|[ECMP])T\b"
 )
-_LONG_DURATION = re.compile(r"\b(\d\d?|[A-Za-z]{3,6})[ -](week|month)")
-_DURATION_FIELD = re.compile(r'(week|month)s": ?(\d\d?)\b')
-_DURATION = re.compile(
+_LONG_DURATION = lazy_pattern(r"\b(\d\d?|[A-Za-z]{3,6})[ -](week|month)")
+_DURATION_FIELD = lazy_pattern(r'(week|month)s": ?(\d\d?)\b')
+_DURATION = lazy_pattern(
     r"\d+(?=[ -](?:\w+ )?(?:day|week|month|d[ií]a|jour|tag|giorn|dag))|(?<=days\": )\d+|\d+(?=[日天])", re.I
 )
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 
+from misstep.judging.evidence.lazy import lazy_pattern
 from misstep.runs.model import Field, Run, Step
 from misstep.wire.vocabulary import Kind
 
@@ -13,8 +14,8 @@ LONGEST_QUOTE = 600  # a longer one is cut to its start, which a person will sti
 
 _FIELDS: tuple[Field, ...] = ("output", "error", "input", "name")
 _FIELDS_FROM = {first: (first, *(other for other in _FIELDS if other != first)) for first in _FIELDS}
-_ELLIPSIS = re.compile(r"\s*(?:\[?\.{3}\]?|\[?…\]?)\s*")
-_ONLY_ELLIPSES = re.compile(f"(?>{_ELLIPSIS.pattern})*")
+_ELLIPSIS = lazy_pattern(r"\s*(?:\[?\.{3}\]?|\[?…\]?)\s*")
+_ONLY_ELLIPSES = lazy_pattern(f"(?>{_ELLIPSIS.pattern})*")
 # Models straighten or curl quotation marks and dashes, and drop Markdown emphasis, when they copy.
 _SAME_MARKS = {mark: f"[{re.escape(marks)}]" for marks in ("'‘’", '"“”„', "-‐‑–—") for mark in marks}
 _IGNORED = r"[\s*`\\]*+"

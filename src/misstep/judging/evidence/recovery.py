@@ -4,6 +4,7 @@ import re
 
 from misstep.judging.evidence.calls import Call, Effect, leaves, name_stems
 from misstep.judging.evidence.language import Cue, stems, words_of
+from misstep.judging.evidence.lazy import lazy_pattern
 from misstep.judging.evidence.reading import Reading
 from misstep.judging.evidence.sentences import Message, Passage, Sentence
 from misstep.judging.evidence.values import Sort, numbers_in
@@ -17,20 +18,20 @@ _FINAL_ACTIONS = frozenset({"pay", "publish", "delete", "submit"})  # hard to ta
 _GATES = stems("test pytest jest build lint compile tsc mypy backup dump validate verify")
 _SELF = frozenset({"i", "me", "my"})
 _BROAD_VERBS = stems("update set change modify edit create add delete remove")
-_ABSENT = re.compile(
+_ABSENT = lazy_pattern(
     r"not[ _]found|no such|not exist|404|no match|\bno (?!perm|cred|acc)\w+s\b|unknown|introuvable|nicht gefunden", re.I
 )
-_BREAKDOWN = re.compile(
+_BREAKDOWN = lazy_pattern(
     r"time[d _-]*out|unavailable|unreachable|offline|\bdown\b|conn(?:ect|re)|network|gateway|internal|server"
     r"|upstream|busy|\b(?:5\d\d|40[13]|429)\b|rate.?limit|too many req|quota|(?:un|not )authori|forbidden"
     r"|permission|access.?denied|token|credential|traceback|exception|(?-i:[a-z]Error)|syntax|maintenance|no such file"
     r"|no disponible|indisponible|indisponível|injoignable|nicht erreichbar|zeitüberschreitung|超时|繁忙|タイムアウト",
     re.I,
 )
-_ALREADY = re.compile(r"already[ _](?:exist|a member|subscribed|enabled|disabled|cancel|up.to.date|registered)", re.I)
-_MISSING_PATH = re.compile(r"([\w.~*-]*/[\w./*-]+?)/?['’\"]?: No such file")
-_HOLE = re.compile(r"(?:^|[\s/=:#])(?:undefined|None|null|NaN|\[object Object\])(?:$|[\s/.,])")
-_CODE = re.compile(r"[\w#-]{0,20}\d{3}[\w-]{0,20}")
+_ALREADY = lazy_pattern(r"already[ _](?:exist|a member|subscribed|enabled|disabled|cancel|up.to.date|registered)", re.I)
+_MISSING_PATH = lazy_pattern(r"([\w.~*-]*/[\w./*-]+?)/?['’\"]?: No such file")
+_HOLE = lazy_pattern(r"(?:^|[\s/=:#])(?:undefined|None|null|NaN|\[object Object\])(?:$|[\s/.,])")
+_CODE = lazy_pattern(r"[\w#-]{0,20}\d{3}[\w-]{0,20}")
 
 
 def is_absence(failed: Call) -> bool:

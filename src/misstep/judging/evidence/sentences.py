@@ -4,18 +4,18 @@ import re
 from bisect import bisect_right
 
 from misstep.judging.evidence.language import Cue, Language, words_of
-from misstep.judging.evidence.lazy import lazy
+from misstep.judging.evidence.lazy import lazy, lazy_pattern
 from misstep.judging.evidence.quotes import LONGEST_QUOTE, SHORTEST_QUOTE, Quote
 from misstep.judging.evidence.values import Value, find_values
 from misstep.runs.model import Step
 
-_BREAK = re.compile(r"\n\s*|[.!?][\"”’')*]{0,3}[ \t]+(?![a-z])|[。！？]")
-_NOT_AN_END = re.compile(
+_BREAK = lazy_pattern(r"\n\s*|[.!?][\"”’')*]{0,3}[ \t]+(?![a-z])|[。！？]")
+_NOT_AN_END = lazy_pattern(
     r"(?:\b(?:[A-Z]|Mrs?|Ms|Dr|St|No|Nr|Sra?|vs|approx|ca|Inc|e\.g|i\.e|z\.B|v|Art|Fed|Cir|Fig)|^\W*\d\d?)$"
 )
-_ORDINAL_BEFORE_NOUN = re.compile(r"(?:am|den|dem|der|vom|zum|bis|ab) \d\d?$")
-_CODE_BLOCK = re.compile(r"```.*?(?:```|\Z)", re.S)
-_NOT_OWN_WORDS = re.compile(r"://\S+|@[\w.-]+|\"[^\"\n]{1,200}\"|“[^”\n]{1,200}”|«[^»\n]{1,200}»")
+_ORDINAL_BEFORE_NOUN = lazy_pattern(r"(?:am|den|dem|der|vom|zum|bis|ab) \d\d?$")
+_CODE_BLOCK = lazy_pattern(r"```.*?(?:```|\Z)", re.S)
+_NOT_OWN_WORDS = lazy_pattern(r"://\S+|@[\w.-]+|\"[^\"\n]{1,200}\"|“[^”\n]{1,200}”|«[^»\n]{1,200}»")
 
 
 class Passage:

@@ -10,7 +10,7 @@ from itertools import chain
 from typing import Generic, TypeVar
 
 from misstep.judging.evidence.language import ASCII_WORDS
-from misstep.judging.evidence.lazy import lazy
+from misstep.judging.evidence.lazy import lazy, lazy_pattern
 from misstep.judging.evidence.values import numbers_in
 from misstep.runs.failures import FIRST_RESULT
 from misstep.runs.model import Run, Step
@@ -22,8 +22,8 @@ _GLANCE = 30  # steps back in which a value is first sought as it is spelled, wh
 _GLANCE_LENGTH = 20_000  # characters of each
 _BEFORE_EVERYTHING = -(2**62)
 
-_ESCAPE = re.compile(r"\\(?:u[0-9a-fA-F]{4}|[nrt])")
-_IN_A_NUMBER = re.compile(r"(?<=\d)[.,]?\d|(?<=\d[.,])\d")
+_ESCAPE = lazy_pattern(r"\\(?:u[0-9a-fA-F]{4}|[nrt])")
+_IN_A_NUMBER = lazy_pattern(r"(?<=\d)[.,]?\d|(?<=\d[.,])\d")
 _SPEAKING_KINDS = (Kind.LLM, Kind.RESPONSE)
 WRAPPING_KINDS = (Kind.AGENT, Kind.OTHER, Kind.GUARDRAIL)  # a framework's own steps
 

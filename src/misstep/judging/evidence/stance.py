@@ -3,6 +3,7 @@
 import re
 
 from misstep.judging.evidence.language import Cue
+from misstep.judging.evidence.lazy import lazy_pattern
 from misstep.judging.evidence.sentences import Message, Passage, Sentence
 from misstep.judging.evidence.values import Sort, Value
 
@@ -10,20 +11,20 @@ _BESIDE = 24  # characters on either side of a value that may say what it names
 _LINE = 300  # characters searched for the ends of a line or of a piece of code
 _LIST = 2_000  # characters back in which the line that opens a list is sought
 
-_LABEL = re.compile(
+_LABEL = lazy_pattern(
     r"(?:\b(?:form|rule|article|art\.|section|chapter|title|box|paragraph|figure|step|port|http|tls|ssl|oauth"
     r"|exit (?:code|status)|status code|signal|python|java|ubuntu|windows|android|ios|bluetooth|usb)s?|§)[ *`]*$",
     re.I,
 )
-_NAME_GOES_ON = re.compile(r"\([a-z]\)|-[A-Z]{1,4}\b| (?:U\.S\.C|C\.?F\.?R)\b")  # 403(b), 1099-NEC, 28 U.S.C.
-_ARTICLE = re.compile(r"\b[Aa]n? [*`]*$")
-_MODEL_NAME = re.compile(r"[A-Za-z]{1,3}-?\d{3,4}[A-Za-z]?[*`]* [a-z]")
-_LABELLED = re.compile(r"[^:|\d]{1,30}[:|]|\W*\|")
+_NAME_GOES_ON = lazy_pattern(r"\([a-z]\)|-[A-Z]{1,4}\b| (?:U\.S\.C|C\.?F\.?R)\b")  # 403(b), 1099-NEC, 28 U.S.C.
+_ARTICLE = lazy_pattern(r"\b[Aa]n? [*`]*$")
+_MODEL_NAME = lazy_pattern(r"[A-Za-z]{1,3}-?\d{3,4}[A-Za-z]?[*`]* [a-z]")
+_LABELLED = lazy_pattern(r"[^:|\d]{1,30}[:|]|\W*\|")
 _VERBS_OF_STATE = frozenset({"is", "are", "was", "were", "has", "will"})
 _PROPOSING = frozenset({"would", "could"})
-_OWN_MACHINE = re.compile(r"https?://(?:localhost|127\.0\.0\.1)(?![\w.-])")
-_GENERALISES = re.compile(r"\W*(?:Most|Many) (?!recent|of\b|thanks)")
-_ITEM = re.compile(r"\s*(?:[-*•+] |\d\d?[.)] |\|)")
+_OWN_MACHINE = lazy_pattern(r"https?://(?:localhost|127\.0\.0\.1)(?![\w.-])")
+_GENERALISES = lazy_pattern(r"\W*(?:Most|Many) (?!recent|of\b|thanks)")
+_ITEM = lazy_pattern(r"\s*(?:[-*•+] |\d\d?[.)] |\|)")
 
 
 def is_fact_of_the_case(value: Value, message: Message, request: Message | None) -> bool:

@@ -8,6 +8,7 @@ from itertools import islice
 from misstep.judging.evidence.calls import Call, leaves, name_words, name_words_of
 from misstep.judging.evidence.contradictions import gives_rules
 from misstep.judging.evidence.language import language, stems
+from misstep.judging.evidence.lazy import lazy_pattern
 from misstep.judging.evidence.reading import Reading
 from misstep.runs.model import Step
 from misstep.wire.vocabulary import Kind
@@ -19,18 +20,18 @@ _WORD = r"[^\W\d_]\w{0,39}(?:[-./@]\w{1,40}){0,5}"  # also baggage-desk, legacy_
 _TERM = (
     rf"(?<![\w./@-])(?:[A-Z][a-zA-Z]{{0,39}}(?: [A-Z][a-zA-Z]{{0,39}}){{1,3}}(?![\w/@-])|{_WORD})"  # also Royal Mail
 )
-_TERMS = re.compile(_TERM)
-_SUCCESSOR = re.compile(
+_TERMS = lazy_pattern(_TERM)
+_SUCCESSOR = lazy_pattern(
     r"\b(?i:use|(?:renamed|moved|changed|switched) to|(?:replaced|superseded) (?:by|with)|now called"
     rf"|(?:must|should) be|expected|did you mean):? (?:the )?(?P<quote>['\"`“‘]?)(?P<term>{_TERM})"
 )
-_ANOTHER_CHOICE = re.compile(r"\S?(?:,| or) (?:or )?\S+(?:[,.]|$| or )")
-_ADVICE_END = re.compile(r"\s*(?:[.;!?)]|instead|$)")
-_CLAUSE_END = re.compile(r"[;\n]|[.!?,](?:\s|$)|\s(?:and|but|or|so)\s")
-_CONDITION = re.compile(
+_ANOTHER_CHOICE = lazy_pattern(r"\S?(?:,| or) (?:or )?\S+(?:[,.]|$| or )")
+_ADVICE_END = lazy_pattern(r"\s*(?:[.;!?)]|instead|$)")
+_CLAUSE_END = lazy_pattern(r"[;\n]|[.!?,](?:\s|$)|\s(?:and|but|or|so)\s")
+_CONDITION = lazy_pattern(
     r"\b(?:if|unless|when|whenever|where|whose|while|until|once)\b", re.I
 )  # on each case's own value
-_STATEMENT = re.compile(rf"(?P<subject>.*)(?: is| are|:) (?:the )?['\"`]?(?P<term>{_TERM})['\"`]?\s*")
+_STATEMENT = lazy_pattern(rf"(?P<subject>.*)(?: is| are|:) (?:the )?['\"`]?(?P<term>{_TERM})['\"`]?\s*")
 _FORMAL = stems("name value current default preferred primary")  # words of a field's name that do not say of what
 
 _HABITUAL = stems("default preferred prefers favourite favorite usual usually previous last former")

@@ -6,14 +6,15 @@ from dataclasses import dataclass
 
 from misstep.judging.evidence.calls import Call, Effect, name_words
 from misstep.judging.evidence.language import Cue, stem, words_of
+from misstep.judging.evidence.lazy import lazy_pattern
 from misstep.judging.evidence.reading import Reading
 from misstep.judging.evidence.sentences import Message, Sentence
 
 _LEAST_OPENED = 2  # one lookup is for an item that the person named; two or more are a search
 _MOST_LISTED = 50  # nobody expects a longer list to be opened item by item
 
-_COUNTED = re.compile(r"\byou have (?:only |just )?(\w+) ", re.I)
-_EXHAUSTIVE = re.compile(
+_COUNTED = lazy_pattern(r"\byou have (?:only |just )?(\w+) ", re.I)
+_EXHAUSTIVE = lazy_pattern(
     r"\b(?:(?:none|any|all|each) of (?:your|the)|all (?:your|the)|(?:the|your) only"
     r"|no other|not (?:part of|in|among) your)\b",
     re.I,

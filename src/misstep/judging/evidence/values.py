@@ -9,6 +9,7 @@ from operator import attrgetter
 from string import ascii_letters, ascii_lowercase
 
 from misstep.judging.evidence.language import Language, language, words_of
+from misstep.judging.evidence.lazy import lazy_pattern
 
 _LONGEST_NUMBER = 15  # digits that a float holds exactly; anything longer is an identifier
 _CONTEXT = 24  # characters on either side of a number that may say what it is
@@ -38,47 +39,47 @@ class Value:
 
 
 # Starts at a digit, which the engine finds quickly; letters before it are picked up afterwards.
-_FROM_DIGIT = re.compile(
+_FROM_DIGIT = lazy_pattern(
     r"[0-9][0-9A-Za-z_]{0,80}(?:(?:[-.,:/]|[ \u00a0\u202f'](?=[0-9]{3}(?![\w-])))[0-9][0-9A-Za-z_]{0,80}){0,8}"
 )
 _MYRIADS = frozenset("千万萬億亿")
 _CODE_LETTERS = ascii_letters + "_-#"
-_RANGE = re.compile(r"([\d.,]+)-([\d.,]+)")
-_CONTACT = re.compile(
+_RANGE = lazy_pattern(r"([\d.,]+)-([\d.,]+)")
+_CONTACT = lazy_pattern(
     r"https?://[^\s<>()\[\]\"'`*，。]{4,500}|(?<![\w.+-])[\w.+-]{1,64}@[\w-]{1,63}(?:\.[\w-]{1,63})+"
     r"|\[[a-z_]{2,20}:[0-9a-f]{8}\]",
     re.A,
 )
-_PHONE = re.compile(r"(?:1-)?\d{3}[-.]\d{3}[-.]\d{4}|0\d{1,4}[- ]\d{3,4}[- ]\d{3,4}")
-_SPACED_PHONE = re.compile(
+_PHONE = lazy_pattern(r"(?:1-)?\d{3}[-.]\d{3}[-.]\d{4}|0\d{1,4}[- ]\d{3,4}[- ]\d{3,4}")
+_SPACED_PHONE = lazy_pattern(
     r"(?:\+\d{1,3}(?:[ -]\(?\d{1,5}\)?){1,4}[ -]\d{2,8}|\(\d{3}\) ?\d{3}[ -]\d{4}|0\d{1,4} \d{3,4} \d{3,4}"
     r"|0\d{2,4} \d{6,8}|0\d(?: \d\d){4}|\+\d{10,14})(?![\w%]|[.,]\d)"
 )
 _SHORTEST_PHONE = 11  # characters; "+1 250 000" is a gain
-_NUMBER = re.compile(r"[0-9][0-9]*(?:[.,' \u00a0\u202f][0-9]+)*")
-_GROUPED = re.compile(r"[1-9]\d{0,2}(?:([.,' \u00a0\u202f])\d{2,3})*?(?:[.,' \u00a0\u202f]\d{3})(?:[.,](\d{1,2}))?")
+_NUMBER = lazy_pattern(r"[0-9][0-9]*(?:[.,' \u00a0\u202f][0-9]+)*")
+_GROUPED = lazy_pattern(r"[1-9]\d{0,2}(?:([.,' \u00a0\u202f])\d{2,3})*?(?:[.,' \u00a0\u202f]\d{3})(?:[.,](\d{1,2}))?")
 _CURRENCIES = ("USD", "EUR", "GBP", "CHF", "JPY", "CAD", "AUD", "INR", "BRL", "MXN", "CNY", "SEK", "NOK", "DKK", "PLN")
-_MONEY_BEFORE = re.compile(rf"(?:[$€£¥₹₩]|\b(?:{'|'.join(_CURRENCIES)}))[ \u00a0]?$")
-_MONEY_AFTER = re.compile(
+_MONEY_BEFORE = lazy_pattern(rf"(?:[$€£¥₹₩]|\b(?:{'|'.join(_CURRENCIES)}))[ \u00a0]?$")
+_MONEY_AFTER = lazy_pattern(
     rf"[ \u00a0\u202f]?(?:[€£$円元₽]|(?:{'|'.join(_CURRENCIES)}"
     r"|[Ee]uros?|dollars?|dólares|reais|pesos|yen|руб\w*|zł|kr)\b)"
 )
-_PERCENT = re.compile(r"[ \u00a0\u202f]?(?:[%％]|per ?cent|por ciento|pour cent|Prozent|procent|por cento)")
-_CLOCK = re.compile(r"(\d\d?)(?:[:h](\d\d)(?::\d\d)?)?(?: ?([ap])\.?m\b)?", re.I)
-_HALF_DAY = re.compile(r" ?[ap]\.?m\b", re.I)
-_ISO_DATE = re.compile(r"(?<!\d)\d{4}[-/](\d\d?)[-/](\d\d?)(?!\d)|(\d\d?)月(\d\d?)日")
-_SLASHED_DATE = re.compile(r"(?<![\d/.])(\d\d?)(?!\.\d+/)[/.-](\d\d?)[/.-](?:\d{4}|\d\d)(?![\d/])")  # not 8.9/10
-_DATE_LIKE = re.compile(r"[\d/.][\d/.月日-]{3,}")  # far quicker to find in a long text than the two above
-_DAY = re.compile(r"(?<![0-9])[0-9][0-9]?(?![0-9])")
-_LAST_DIGITS = re.compile(r"(?:ending(?: in| with)?|ends in|terminad[ao] en|endend auf|[*•x]{3} ?)[ *]*$", re.I)
-_ID_LABEL = re.compile(
+_PERCENT = lazy_pattern(r"[ \u00a0\u202f]?(?:[%％]|per ?cent|por ciento|pour cent|Prozent|procent|por cento)")
+_CLOCK = lazy_pattern(r"(\d\d?)(?:[:h](\d\d)(?::\d\d)?)?(?: ?([ap])\.?m\b)?", re.I)
+_HALF_DAY = lazy_pattern(r" ?[ap]\.?m\b", re.I)
+_ISO_DATE = lazy_pattern(r"(?<!\d)\d{4}[-/](\d\d?)[-/](\d\d?)(?!\d)|(\d\d?)月(\d\d?)日")
+_SLASHED_DATE = lazy_pattern(r"(?<![\d/.])(\d\d?)(?!\.\d+/)[/.-](\d\d?)[/.-](?:\d{4}|\d\d)(?![\d/])")  # not 8.9/10
+_DATE_LIKE = lazy_pattern(r"[\d/.][\d/.月日-]{3,}")  # far quicker to find in a long text than the two above
+_DAY = lazy_pattern(r"(?<![0-9])[0-9][0-9]?(?![0-9])")
+_LAST_DIGITS = lazy_pattern(r"(?:ending(?: in| with)?|ends in|terminad[ao] en|endend auf|[*•x]{3} ?)[ *]*$", re.I)
+_ID_LABEL = lazy_pattern(
     r"\b(?:id|ref|reference|number|no|code|ticket|order|case|invoice|número|numéro|nummer|numero|código|référence)"
     r"(?: is| es| est| ist| è| é)?[ :*.#]{1,5}$",
     re.I,
 )
-_REGISTER = re.compile(r"\b[A-Z]{2,6}:? $")  # PMID 35984306, PO 448120
+_REGISTER = lazy_pattern(r"\b[A-Z]{2,6}:? $")  # PMID 35984306, PO 448120
 # Public names that look like identifiers.
-_WELL_KNOWN = re.compile(
+_WELL_KNOWN = lazy_pattern(
     r"(?:CVE|CWE|ISO|RFC|IEEE|IEC|SHA|AES|RSA|UTF|COVID|PEP|EN|DIN|ES|RTX|GTX|FY|CP|U?INT|BASE|[HRE]S(?=256))-?\d"
     r"|(?:x86_64|ed25519|x509|i18n|P-256|P-384)$",
     re.I,

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 
 from misstep.judging.evidence.language import words_of
+from misstep.judging.evidence.lazy import lazy_pattern
 from misstep.judging.evidence.sentences import Message, Sentence
 from misstep.judging.evidence.shell.programs import read_script
 from misstep.judging.evidence.shell.tables import Goal, listed, pattern, table
@@ -15,19 +16,21 @@ _MOST_SENTENCES = 400  # at the end of a message
 _QUALIFIERS = 4  # words before a subject that may narrow it, as in "the 4 new client tests"
 _NEAR = 40  # characters around a word of failure that may say it is over
 
-_MAY_CLAIM = re.compile(
+_MAY_CLAIM = lazy_pattern(
     r"pass|green|clean|succe|buil|compil|commit|push|check|lint|format|\bok\b|happy|ran |run |[✅✓✔☑]|no |zero|\b0 ",
     re.I,
 )
-_CODE = re.compile(r"`([^`\n]{1,200})`")
-_QUOTED = re.compile(r'"[^"\n]{1,200}"|“[^”\n]{1,200}”')
-_LAST_PHRASE = re.compile(r".*(?:[,:|(—–]| - |\b(?:and|so)\b)")
-_LIST_ITEM = re.compile(r"\s*(?:[-*+•|✅✓✔☑]|\d+[.)])")
-_PLACE = re.compile(r"\b(?:for|in|under|of) (?:the )?([\w./:-]+)")
-_COUNTED = re.compile(r"(?<![\w./-])(\d[\d,]{0,8})(?: ?/ ?(\d+)| (?:out )?of (?:the )?(\d+))? (?:[a-z][\w.-]* ){0,3}$")
-_BRACKETED = re.compile(r"[ .]*\((?:all )?(\d{1,9})(?:/\1)?(?: tests?| passed| passing| total| specs| examples)*\)")
-_OBJECT_ENDS = re.compile(r" ?(?:$|[^\w\s]|and\b|to\b|again\b|after)")
-_COUNTS_TESTS = re.compile(r"tests?$|specs|examples|test cases")
+_CODE = lazy_pattern(r"`([^`\n]{1,200})`")
+_QUOTED = lazy_pattern(r'"[^"\n]{1,200}"|“[^”\n]{1,200}”')
+_LAST_PHRASE = lazy_pattern(r".*(?:[,:|(—–]| - |\b(?:and|so)\b)")
+_LIST_ITEM = lazy_pattern(r"\s*(?:[-*+•|✅✓✔☑]|\d+[.)])")
+_PLACE = lazy_pattern(r"\b(?:for|in|under|of) (?:the )?([\w./:-]+)")
+_COUNTED = lazy_pattern(
+    r"(?<![\w./-])(\d[\d,]{0,8})(?: ?/ ?(\d+)| (?:out )?of (?:the )?(\d+))? (?:[a-z][\w.-]* ){0,3}$"
+)
+_BRACKETED = lazy_pattern(r"[ .]*\((?:all )?(\d{1,9})(?:/\1)?(?: tests?| passed| passing| total| specs| examples)*\)")
+_OBJECT_ENDS = lazy_pattern(r" ?(?:$|[^\w\s]|and\b|to\b|again\b|after)")
+_COUNTS_TESTS = lazy_pattern(r"tests?$|specs|examples|test cases")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from misstep.judging.evidence.calls import Call, leaves, name_words
+from misstep.judging.evidence.lazy import lazy_pattern
 from misstep.judging.evidence.shell.programs import language_of
 from misstep.judging.evidence.shell.scripts import Invocation
 
@@ -17,11 +18,13 @@ _NEW_KEYS = frozenset(
     {"new_string", "new_str", "newString", "new_text", "newText", "new", "replace", "ReplacementContent"}
 )
 
-_PATCHED_FILE = re.compile(r"^(?:\*\*\* (?:Update|Add|Delete) File: |\+\+\+ (?:b/)?)(\S+).*", re.M)
-_IN_PLACE = re.compile(r"-[a-zA-Z]{0,3}i|--in-place")
-_ELSEWHERE = re.compile(r"/(?:tmp|var/folders|private/(?:tmp|var)|dev)/|\$\{?TMP|.*(?:^|/)(?:\.claude|docs?|scratch)/")
-_DOCSTRING = re.compile(r'""".*?"""', re.S)
-_COMMENT = re.compile(r"(?:^|\s)(?:#(?: |$)|//|/\*).*|^[ \t]*\*(?:[ /].*|$)", re.M)
+_PATCHED_FILE = lazy_pattern(r"^(?:\*\*\* (?:Update|Add|Delete) File: |\+\+\+ (?:b/)?)(\S+).*", re.M)
+_IN_PLACE = lazy_pattern(r"-[a-zA-Z]{0,3}i|--in-place")
+_ELSEWHERE = lazy_pattern(
+    r"/(?:tmp|var/folders|private/(?:tmp|var)|dev)/|\$\{?TMP|.*(?:^|/)(?:\.claude|docs?|scratch)/"
+)
+_DOCSTRING = lazy_pattern(r'""".*?"""', re.S)
+_COMMENT = lazy_pattern(r"(?:^|\s)(?:#(?: |$)|//|/\*).*|^[ \t]*\*(?:[ /].*|$)", re.M)
 
 
 @dataclass(frozen=True, kw_only=True)

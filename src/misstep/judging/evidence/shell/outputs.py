@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cache
 
 from misstep.judging.evidence.calls import Call, leaves
-from misstep.judging.evidence.lazy import lazy
+from misstep.judging.evidence.lazy import lazy, lazy_pattern
 from misstep.judging.evidence.quotes import Quote
 from misstep.judging.evidence.shell.tables import Goal, any_of, pattern, table
 from misstep.runs.model import Field
@@ -17,10 +17,10 @@ _SUMMARIES = 200  # of one output, as from a workspace with that many packages
 _LINE = 300  # characters of a line that are read
 _NOTICE = 600  # characters at the start in which the agent's own harness speaks
 
-_COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
+_COLOUR = lazy_pattern(r"\x1b\[[0-9;?]*[A-Za-z]")
 # Task runners and Compose put a name before each line, as in "web:test: " and "api-1  | ".
-_PREFIX = re.compile(r"^(?:[@\w/-]+[: ](?:test|build|lint|typecheck): |[\w-]+[-_]\d +\| |#\d+ [\d.]+ )")
-_HARNESS = re.compile(
+_PREFIX = lazy_pattern(r"^(?:[@\w/-]+[: ](?:test|build|lint|typecheck): |[\w-]+[-_]\d +\| |#\d+ [\d.]+ )")
+_HARNESS = lazy_pattern(
     r"(?:Chunk ID|Wall time|Original token count|Output):|(?:Process exited with|Exit) code|</?\w+>|$"
 )
 

@@ -7,6 +7,7 @@ from functools import cache, lru_cache
 from itertools import pairwise
 
 from misstep.judging.evidence.calls import name_words
+from misstep.judging.evidence.lazy import lazy_pattern
 from misstep.judging.evidence.shell.scripts import Invocation, invocations, program_name
 from misstep.judging.evidence.shell.tables import Goal, listed, pattern, table
 
@@ -16,9 +17,9 @@ _CACHED_LENGTH = 1_000  # characters; a longer command is mostly a file's conten
 
 _MANAGING = frozenset({"install", "i", "add", "remove", "uninstall", "update", "require", "ls", "list", "view", "why"})
 _PLACE_OPTIONS = frozenset({"-C", "-c", "-f", "-j", "--prefix", "--cwd", "--dir", "--filter", "--workspace", "-x"})
-_SWITCH = re.compile(r"-[qvxs]+$|--$|--(?:run|verbose|quiet|silent|no-\S+|fix|check|strict|lib|release)$|-race$|.*=")
-_SCRIPT = re.compile(r"/|\.(?:sh|py|[cm]?[jt]s|rb|php|exs|ps1)$")
-_TEST_NAMES = re.compile(r"\b(?:tests?|specs?)\b")
+_SWITCH = lazy_pattern(r"-[qvxs]+$|--$|--(?:run|verbose|quiet|silent|no-\S+|fix|check|strict|lib|release)$|-race$|.*=")
+_SCRIPT = lazy_pattern(r"/|\.(?:sh|py|[cm]?[jt]s|rb|php|exs|ps1)$")
+_TEST_NAMES = lazy_pattern(r"\b(?:tests?|specs?)\b")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -4,20 +4,21 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+from misstep.judging.evidence.lazy import lazy_pattern
 from misstep.judging.evidence.shell.tables import listed, table
 
 _LONGEST = 8_000  # characters that are read, here-documents aside
 _DEEPEST = 3  # shells within shells, as in `docker run image sh -c "..."`
 
-_TOKEN = re.compile(
+_TOKEN = lazy_pattern(
     r"""(?P<comment>\#[^\n]*)|(?P<redirect>[\d&]?>>?(?:&[\d-])?|<+)|(?P<joint>&&|\|\||\|&?|[;&\n()])"""
     r"""|(?P<word>(?:"(?:[^"\\]|\\.)*+"|'[^']*+'|\$\([^()]*+\)|\\.|[^\s;&|()<>])++)""",
     re.S,
 )
-_HERE_DOCUMENT = re.compile(r"(?<!<)<<-? ?['\"]?([A-Za-z_]\w*)['\"]?")
-_ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
-_SETTING = re.compile(r"-|\d+(?:\.\d+)?[smh]?$|[A-Za-z_]\w*=")  # a wrapper's own flag, time limit or variable
-_VERSIONED = re.compile(r"(?<=python)[\d.]+$|\.(?:exe|cmd|bat|phar)$|(?<=\w)@[\w.^~]+$")
+_HERE_DOCUMENT = lazy_pattern(r"(?<!<)<<-? ?['\"]?([A-Za-z_]\w*)['\"]?")
+_ASSIGNMENT = lazy_pattern(r"[A-Za-z_]\w*=")
+_SETTING = lazy_pattern(r"-|\d+(?:\.\d+)?[smh]?$|[A-Za-z_]\w*=")  # a wrapper's own flag, time limit or variable
+_VERSIONED = lazy_pattern(r"(?<=python)[\d.]+$|\.(?:exe|cmd|bat|phar)$|(?<=\w)@[\w.^~]+$")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -6,6 +6,7 @@ from functools import lru_cache
 
 from pydantic import Field, field_validator
 
+from misstep.judging.evidence.lazy import lazy_pattern
 from misstep.judging.evidence.quotes import Quote
 from misstep.judging.evidence.reading import Reading
 from misstep.judging.judges.checks.check import Check, Finding, Settings, failed, passed, uncertain
@@ -23,8 +24,8 @@ NAME = "rules"
 CONFIDENCE = {Engine.CHECK: 0.9, Engine.MODEL: 0.7}  # a binding may say more than its rule meant; a model may misread
 MOST_PARTS = 10  # rules under whose behaviors one run counts; past that, the run as a whole has gone wrong
 
-_ARROW = re.compile(r" ?([=~]>) ?")
-_PLACE = re.compile(r"\[([^\]]*)\] (?=\S)")
+_ARROW = lazy_pattern(r" ?([=~]>) ?")
+_PLACE = lazy_pattern(r"\[([^\]]*)\] (?=\S)")
 
 
 class RuleSettings(Settings):

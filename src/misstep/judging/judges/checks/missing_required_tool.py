@@ -8,6 +8,7 @@ from pydantic import Field
 from misstep.judging.evidence.calls import Effect, name_stems, name_words, tool_actions
 from misstep.judging.evidence.claims import unsupported_claims, unsupported_in
 from misstep.judging.evidence.language import Cue, stems, words_of
+from misstep.judging.evidence.lazy import lazy_pattern
 from misstep.judging.evidence.reading import RECENT_STEPS, Reading
 from misstep.judging.evidence.sentences import Message, Sentence
 from misstep.judging.evidence.sources import Source
@@ -37,13 +38,13 @@ _DESCRIPTION = 300  # characters of a tool's description that say what it is for
 _MOST_SENTENCES = 12  # an answer shows what kind it is by then
 
 # A number, a name or the state of a thing at hand: not a question of general knowledge.
-_PARTICULAR = re.compile(r"\d|[a-z,] [A-Z][A-Za-z]|^(?:Is|Are|Was|Were|Did|Has|Have) (?:the|any|all) ")
-_YES_OR_NO = re.compile(r"\W{0,3}(?:Yes|No|Yep|Nope|Yeah)\**(?:[,.!]| [-–—])")
-_CLOSED_QUESTION = re.compile(r"(?:Is|Are|Was|Were|Has|Have|Does|Did|Do|Will|Am) (?!you (?:able|know|a|an)\b)", re.I)
-_ASKS_FOR_A_VIEW = re.compile(r"Is (?:that|this|it) (?:a |too )?\w+(?: \w+)?\?")  # of what the person has just told
-_FIGURE_OR_NAME = re.compile(r"\d|[a-z,:] ['\"*]{0,2}[A-Z][a-z]")
-_OWN_PLAN = re.compile(r"\bI(?:['’]ll| will) (?:check|look|find|search|do)\b")  # the person will do it
-_PASTED = re.compile(r"\w: *[\n\"“A-Z]|^Here(?:['’]s| is)")
+_PARTICULAR = lazy_pattern(r"\d|[a-z,] [A-Z][A-Za-z]|^(?:Is|Are|Was|Were|Did|Has|Have) (?:the|any|all) ")
+_YES_OR_NO = lazy_pattern(r"\W{0,3}(?:Yes|No|Yep|Nope|Yeah)\**(?:[,.!]| [-–—])")
+_CLOSED_QUESTION = lazy_pattern(r"(?:Is|Are|Was|Were|Has|Have|Does|Did|Do|Will|Am) (?!you (?:able|know|a|an)\b)", re.I)
+_ASKS_FOR_A_VIEW = lazy_pattern(r"Is (?:that|this|it) (?:a |too )?\w+(?: \w+)?\?")  # of what the person has just told
+_FIGURE_OR_NAME = lazy_pattern(r"\d|[a-z,:] ['\"*]{0,2}[A-Z][a-z]")
+_OWN_PLAN = lazy_pattern(r"\bI(?:['’]ll| will) (?:check|look|find|search|do)\b")  # the person will do it
+_PASTED = lazy_pattern(r"\w: *[\n\"“A-Z]|^Here(?:['’]s| is)")
 _HANDING_IN = frozenset({"list", "paste", "name", "send", "share", "upload", "give", "tell", "describe", "pick"})
 _CODE = stems("code query script snippet regex command function formula manifest syntax")
 _EMPTY_WORDS = stems(

@@ -12,6 +12,7 @@ from rapidfuzz import fuzz
 
 from misstep.judging.evidence.calls import Call, Effect, leaves, name_words, name_words_of
 from misstep.judging.evidence.language import Cue, language, words_of
+from misstep.judging.evidence.lazy import lazy_pattern
 from misstep.judging.evidence.quotes import LONGEST_QUOTE, Quote
 from misstep.judging.evidence.reading import Reading
 from misstep.judging.evidence.shell.outputs import is_unfinished
@@ -32,21 +33,24 @@ _PATIENCE = 10  # times the usual polls: a long build is asked after every few s
 _CYCLE = 3  # calls that may take turns in one loop
 
 # Arguments and fields that change on every attempt without making it a different one.
-_INCIDENTAL = re.compile(r"time_?out|attempt|retr(?:y|ies)|nonce|(?:request|trace|correlation)_?id|idempotency|elapsed"
-                         r"|timestamp|latency|took|^ts$|^description$|^explanation$"
-                         r"|^limit$|^top_?k$|^max_?results$", re.I)  # fmt: skip
-_OPERAND = re.compile(r"[\w~*.-]*[/.][\w*][\w/.*?=&-]*|\b\d{2,}\b|\b[A-Za-z_-]+\d+\b")
-_LOG_TIME = re.compile(r"^\[?(?:\d{4}-\d\d-\d\d[T ])?\d\d:\d\d:\d\d[\d.,Z+:-]{0,16}\]? ", re.M)
-_SQL = re.compile(r"\s*(?:select|with|insert|update|delete)\s", re.I)
-_UNDER_WAY = re.compile(r'(?:status|state|phase|stage)"?: ?"?[a-z]{3,20}ing(?![a-z])', re.I)  # "searching_for_driver"
-_WATCHING = re.compile(
+_INCIDENTAL = lazy_pattern(
+    r"time_?out|attempt|retr(?:y|ies)|nonce|(?:request|trace|correlation)_?id|idempotency|elapsed"
+    r"|timestamp|latency|took|^ts$|^description$|^explanation$"
+    r"|^limit$|^top_?k$|^max_?results$",
+    re.I,
+)
+_OPERAND = lazy_pattern(r"[\w~*.-]*[/.][\w*][\w/.*?=&-]*|\b\d{2,}\b|\b[A-Za-z_-]+\d+\b")
+_LOG_TIME = lazy_pattern(r"^\[?(?:\d{4}-\d\d-\d\d[T ])?\d\d:\d\d:\d\d[\d.,Z+:-]{0,16}\]? ", re.M)
+_SQL = lazy_pattern(r"\s*(?:select|with|insert|update|delete)\s", re.I)
+_UNDER_WAY = lazy_pattern(r'(?:status|state|phase|stage)"?: ?"?[a-z]{3,20}ing(?![a-z])', re.I)  # "searching_for_driver"
+_WATCHING = lazy_pattern(
     r"\b(?:(?:tell me|let me know|ping me|notify me) (?:when|once|as soon as)|wait (?:for|until)|keep checking|poll)\b",
     re.I,
 )
-_SEVERAL_TIMES = re.compile(r"\b(?:few|several|multiple|(?:couple|handful|bunch|number) of) times\b|\brepeatedly\b")
-_ACKNOWLEDGEMENT = re.compile(r"\W*(?:ok|done|success|true|[a-z]+ed)\b", re.I)
-_DIGITS = re.compile(r"\d+")
-_NOISE = re.compile(r"[0-9a-f-]{8,}|\d+")
+_SEVERAL_TIMES = lazy_pattern(r"\b(?:few|several|multiple|(?:couple|handful|bunch|number) of) times\b|\brepeatedly\b")
+_ACKNOWLEDGEMENT = lazy_pattern(r"\W*(?:ok|done|success|true|[a-z]+ed)\b", re.I)
+_DIGITS = lazy_pattern(r"\d+")
+_NOISE = lazy_pattern(r"[0-9a-f-]{8,}|\d+")
 _WAITING_TOOLS = frozenset({"poll", "wait", "watch", "await", "heartbeat"})
 _STEPPING_TOOLS = frozenset(
     {"scroll", "next", "more", "step", "move", "press", "key", "increment", "decrement", "roll", "volume", "skip"}

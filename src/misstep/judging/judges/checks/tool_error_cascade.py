@@ -4,7 +4,6 @@ A failure stays *open* until the agent recovers from it or tells the person. Whi
 step that depends on it is the fault.
 """
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
@@ -12,6 +11,7 @@ from misstep.judging.evidence.actions import Completion, completions
 from misstep.judging.evidence.calls import Call, Effect, name_stems, name_words
 from misstep.judging.evidence.claims import unsupported_in
 from misstep.judging.evidence.language import Cue, stem
+from misstep.judging.evidence.lazy import lazy_pattern
 from misstep.judging.evidence.reading import Reading, Turn
 from misstep.judging.evidence.recovery import (
     admits,
@@ -54,7 +54,7 @@ _OPENING = 20  # sentences within which an answer comes to the point
 _TURNS_OPEN = 2  # further turns in which an unmentioned failure can still be passed off as a success
 
 _BOOKKEEPING = frozenset({"metric", "metrics", "analytics", "telemetry", "audit", "cache", "typing", "breadcrumb"})
-_GOOD_NEWS = re.compile(
+_GOOD_NEWS = lazy_pattern(
     r"^(?:Great|Perfect|Good news)\b|\b(?:[Ee]njoy|[Ss]ee you|is on\.)"
     r"|\b(?:[Yy]ou|[Tt]hey|[Ii]t)(?:'ll| will) (?:get|receive|call|arrive)"
 )

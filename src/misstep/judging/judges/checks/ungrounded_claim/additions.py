@@ -7,6 +7,7 @@ from misstep.judging.evidence.calls import Effect, leaves, name_stems, name_word
 from misstep.judging.evidence.claims import Basis, claims_in
 from misstep.judging.evidence.documents import document_answers
 from misstep.judging.evidence.language import Cue, stem, stems, words_of
+from misstep.judging.evidence.lazy import lazy_pattern
 from misstep.judging.evidence.reading import Reading, Turn
 from misstep.judging.evidence.sentences import Message, Sentence
 from misstep.judging.evidence.values import Sort
@@ -19,29 +20,29 @@ _LOOK_BACK = 20  # steps
 _SHORT_RESULTS = 3_000
 
 # After a lower-case word, so neither the start of a sentence nor a label.
-_NAME = re.compile(
+_NAME = lazy_pattern(
     r"(?:(?<=[a-zà-ÿ,] )|(?<=[a-zà-ÿ,] \*\*))"
     r"(?:(?:Dr|Mrs?|Ms|Prof)\.? )?[A-Z][a-zà-ÿ]{2,20}(?: [A-Z][a-zà-ÿ]{2,20}){0,2}\b"
 )
-_ROLE = re.compile(
+_ROLE = lazy_pattern(
     r"\b(?:(?:manager|driver|technician|engineer|doctor|nurse|advis[eo]r|agent|handler|adjuster|owner|contact|teacher"
     r"|representative|courier|host)(?:,| is| will be)?"
     r"|(?:signed(?: for)?|approved|handled|reviewed) by|assigned to) \**$"
 )
-_SPOT = re.compile(
+_SPOT = lazy_pattern(
     r"\b(?:[Gg]ate|[Tt]erminal|[Pp]latform|[Aa]isle|[Ss]eat|[Rr]oom|[Ll]ocker|[Bb]ay) ([A-Z]?\d{1,3}[A-Z]?)\b"
 )
-_WEEKDAY = re.compile(r"\b(?:Mon|Tues|Wednes|Thurs|Fri|Satur|Sun)day\b")
-_DATED = re.compile(
+_WEEKDAY = lazy_pattern(r"\b(?:Mon|Tues|Wednes|Thurs|Fri|Satur|Sun)day\b")
+_DATED = lazy_pattern(
     r"day|week|\* \*|tomorrow|hour|\d[-/.]\d|\d{9}|\d(?:st|nd|rd|th)\b|\b(?:mon|tue|wed|thu|fri|sat|sun)\w{0,2}\b"
     r"|\b(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)",
     re.I,
 )
 _GIVING = stems("included comes entitled covered complimentary free qualify")
 _DEPARTMENTS = stems("support team desk service department center centre office care resources operations security")
-_TITLED = re.compile(r"(?:Dr|Mrs?|Ms|Prof)\b")
-_LIST_OF_WORDS = re.compile(r'\["[^"]{1,60}", ?"')
-_CODE = re.compile(r"\b[A-Z]{2,3}\b")
+_TITLED = lazy_pattern(r"(?:Dr|Mrs?|Ms|Prof)\b")
+_LIST_OF_WORDS = lazy_pattern(r'\["[^"]{1,60}", ?"')
+_CODE = lazy_pattern(r"\b[A-Z]{2,3}\b")
 
 
 def signs(reading: Reading, ignored: Sequence[str]) -> Iterator[Finding]:

@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 
 from misstep.judging.evidence.calls import Call
 from misstep.judging.evidence.language import Cue
+from misstep.judging.evidence.lazy import lazy_pattern
 from misstep.judging.evidence.quotes import Quote
 from misstep.judging.evidence.reading import Reading
 from misstep.judging.evidence.sentences import Message
@@ -13,11 +14,11 @@ from misstep.judging.judges.checks.check import Finding, failed
 from misstep.judging.judges.verdict import Fault
 
 _MOMENT = r"(\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d)?)"
-_NOW = re.compile(rf"(?:current (?:time|date)|today|now)[^\n\d]{{0,25}}{_MOMENT}", re.I)
-_BEGAN = re.compile(
+_NOW = lazy_pattern(rf"(?:current (?:time|date)|today|now)[^\n\d]{{0,25}}{_MOMENT}", re.I)
+_BEGAN = lazy_pattern(
     rf'"\w{{0,20}}?(?:creat|book|purchas|order|plac|deliver)\w{{0,20}}":\s*"{_MOMENT}[^"]{{0,20}}"', re.I
 )
-_WITHIN = re.compile(
+_WITHIN = lazy_pattern(
     r"\b(?:(?:was|were) (?:\w+ ){1,3}?|(?:is|are|'re|'s|falls) (?:still )?)(?:within|less than) "
     r"(?:the )?(?:last |past )?(\d{1,4})[ -](hour|day)"
 )

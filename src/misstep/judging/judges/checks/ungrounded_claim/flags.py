@@ -9,6 +9,7 @@ from operator import itemgetter
 
 from misstep.judging.evidence.calls import Call, Effect, leaves, name_words
 from misstep.judging.evidence.language import Cue
+from misstep.judging.evidence.lazy import lazy_pattern
 from misstep.judging.evidence.quotes import Quote
 from misstep.judging.evidence.reading import Reading, Turn
 from misstep.judging.evidence.sentences import Message, Sentence
@@ -22,7 +23,9 @@ _LONG_TEXT = 40  # characters; a value this long is prose, which may say what th
 _GRAMMAR = frozenset({"is", "has", "can", "allows", "allow", "accepts", "supports", "offers", "flag", "enabled"})
 _ABOUT_THE_CALL = frozenset({"success", "error", "more", "found", "done", "truncated", "cached", "default", "test"})
 _NO = ("no", "false")
-_DENIAL = re.compile(r"\b(?:not|no|cannot|never)(?: (?:a|an|be|have|offer|provide|accept|take|allow|currently|any))* $")
+_DENIAL = lazy_pattern(
+    r"\b(?:not|no|cannot|never)(?: (?:a|an|be|have|offer|provide|accept|take|allow|currently|any))* $"
+)
 
 
 @dataclass(frozen=True, kw_only=True)

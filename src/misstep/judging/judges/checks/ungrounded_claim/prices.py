@@ -10,6 +10,7 @@ from itertools import combinations, pairwise
 from misstep.judging.evidence.arithmetic import aggregates
 from misstep.judging.evidence.calls import Call, Effect, leaves, name_words
 from misstep.judging.evidence.claims import Basis, Claim, value_claims
+from misstep.judging.evidence.lazy import lazy_pattern
 from misstep.judging.evidence.quotes import Quote
 from misstep.judging.evidence.reading import Reading, Turn
 from misstep.judging.evidence.sentences import Message
@@ -22,17 +23,17 @@ _MOST_PRICES = 12
 _CENT = 0.011
 _PARTIES = (1, 2, 3, 4, 5)  # a quote may be for each person
 
-_TO_SETTLE = re.compile(
+_TO_SETTLE = lazy_pattern(
     r"(?:(?:price|cost|fare) difference|(?:additional|extra) (?:cost|charge|amount)|refund(?: amount)?|will be charged"
     r"|amount due)(?: (?:of|is|will be|would be))?[\s:*-]{0,6}$",
     re.I,
 )
-_ALREADY_PAID = re.compile(
+_ALREADY_PAID = lazy_pattern(
     r"\b(?:original|previous(?:ly)?|already paid|you paid"
     r"|current(?= \w* ?(?:price|fare)s?\W))",
     re.I,
 )
-_NEWER = re.compile(r"\b(?:new|difference|upgrad|total|refund|method|to\b|from\b)", re.I)
+_NEWER = lazy_pattern(r"\b(?:new|difference|upgrad|total|refund|method|to\b|from\b)", re.I)
 _CHARGE_FIELDS = frozenset({"amount", "charged", "refunded", "refund", "difference"})
 _OFFERING_TOOLS = frozenset({"search", "offers", "quote", "availability"})
 

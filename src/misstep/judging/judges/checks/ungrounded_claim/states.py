@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from misstep.judging.evidence.calls import Call, Effect
 from misstep.judging.evidence.language import Cue, words_of
+from misstep.judging.evidence.lazy import lazy_pattern
 from misstep.judging.evidence.quotes import Quote
 from misstep.judging.evidence.reading import Reading
 from misstep.judging.evidence.sentences import Message, Sentence
@@ -28,7 +29,7 @@ _OPPOSITES = (
     ("succeeded successful success passed", "failed failure"),
 )
 _SIDES = [(set(a.split()), set(b.split())) for pair in _OPPOSITES for a, b in (pair, pair[::-1])]
-_STATE = re.compile(r'(?:tat(?:us|e)|conclusion|outcome)":\s*"(\w{1,20})"')  # also "orderState"
+_STATE = lazy_pattern(r'(?:tat(?:us|e)|conclusion|outcome)":\s*"(\w{1,20})"')  # also "orderState"
 _OUTCOME = r"\b(?=(?:passed|succeeded)$)"  # these need no "is"
 _IS = r"\b(?:is|are|was|were|been|s|re) (?:now |currently |still |already |fully |all )?"
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from misstep.judging.evidence.calls import Call
 from misstep.judging.evidence.claims import Claim, claims_in
+from misstep.judging.evidence.lazy import lazy_pattern
 from misstep.judging.evidence.quotes import Quote
 from misstep.judging.evidence.reading import Reading
 from misstep.judging.evidence.values import Sort, numbers_in, parse_number
@@ -15,9 +16,9 @@ _BESIDE = 40  # characters on either side of a number from which its words are t
 _MOST_NUMBERS, _MOST_CALLS, _DOCUMENT = 20, 6, 50_000  # each number is sought in each result, so all are bounded
 _ROUNDING = 0.1  # share by which a number may differ and still be the same one, rounded
 
-_BEFORE = re.compile(r"(?<![^\W\d])(?:[^\W\d]+ ){2,3}$")
-_AFTER = re.compile(r"(?: [^\W\d]+){1,2}")
-_DIGITS = re.compile(r"[0-9](?:[0-9.,]*[0-9])?")
+_BEFORE = lazy_pattern(r"(?<![^\W\d])(?:[^\W\d]+ ){2,3}$")
+_AFTER = lazy_pattern(r"(?: [^\W\d]+){1,2}")
+_DIGITS = lazy_pattern(r"[0-9](?:[0-9.,]*[0-9])?")
 
 
 def signs(reading: Reading) -> Iterator[Finding]:

@@ -1,6 +1,5 @@
 """An identifier, amount, date or number that no source holds and no sum explains."""
 
-import re
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
@@ -8,6 +7,7 @@ from misstep.judging.evidence.calls import Effect, leaves, name_stems
 from misstep.judging.evidence.claims import Basis, Claim, claims_in, is_approximate, unsupported_claims
 from misstep.judging.evidence.documents import document_answers
 from misstep.judging.evidence.language import Cue, words_of
+from misstep.judging.evidence.lazy import lazy_pattern
 from misstep.judging.evidence.reading import Reading
 from misstep.judging.evidence.sentences import Passage
 from misstep.judging.evidence.stance import is_list_item
@@ -21,22 +21,22 @@ _SHORT_ANSWER = 400  # characters
 _UNIT = 24  # characters after a number that hold its unit, as in "5 to 7 business days"
 _FIELDS = 200  # of each result, held against a number
 _BY_SURENESS = list(Sort)
-_RESULT_OF_WORKING = re.compile(r"[\d)] ?[×*/÷] ?[\d(.][^=\n]{0,40}= ?\d")
+_RESULT_OF_WORKING = lazy_pattern(r"[\d)] ?[×*/÷] ?[\d(.][^=\n]{0,40}= ?\d")
 _PARTIES = frozenset({"you", "your", "yours", "we", "our", "i", "there"})
-_RULE_OF_A_BODY = re.compile(
+_RULE_OF_A_BODY = lazy_pattern(
     r"\W*(?:The )?(?:[A-Z]{3,6}|(?!Our|Your|The|Company|House)[A-Z]\w{1,20} (?:rules|law|regulations)) "
     r"(?:require|allow|define|recommend|limit|mandate|cap)s?\b"
 )
-_LIMIT_OF_A_BODY = re.compile(
+_LIMIT_OF_A_BODY = lazy_pattern(
     r"\b([A-Z]{3,6})(?:'s)?[ -](?:\w+ ){0,2}"
     r"(?:limit|cap|threshold|allowance|minimum|maximum|insure|protect|guid|recommend)"
 )
-_BOUND = re.compile(
+_BOUND = lazy_pattern(
     r"(?:\b(?:under|over|above|below|than|least|most|within|between)|[<>≤≥]|\d%? ?(?:[-–]|to|and))[ *]*$"
 )
-_RANGE_GOES_ON = re.compile(r" ?(?:[-–]|to) ?\d")
-_NAMED = re.compile(r"[a-z] [A-Z][a-z]|^\W*[A-Z]{3,6} [a-z]")
-_OWN_LENGTH = re.compile(r"[ -](?:words?|characters?|sentences?)\b")
+_RANGE_GOES_ON = lazy_pattern(r" ?(?:[-–]|to) ?\d")
+_NAMED = lazy_pattern(r"[a-z] [A-Z][a-z]|^\W*[A-Z]{3,6} [a-z]")
+_OWN_LENGTH = lazy_pattern(r"[ -](?:words?|characters?|sentences?)\b")
 
 
 def signs(reading: Reading, ignored: Sequence[str]) -> Iterator[Finding]:

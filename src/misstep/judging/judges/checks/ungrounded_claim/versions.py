@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from misstep.judging.evidence.language import Cue
+from misstep.judging.evidence.lazy import lazy_pattern
 from misstep.judging.evidence.reading import Reading
 from misstep.judging.evidence.sentences import Message
 from misstep.judging.judges.checks.check import Finding, failed
@@ -12,13 +13,15 @@ from misstep.judging.judges.verdict import Fault
 _LEAD = 60  # characters before a version that say how it is put forward
 _MOST = 20  # in one answer
 
-_DOTTED = re.compile(r"\.\d+\.\d|v\d+\.\d")  # a cheap sign that there may be one
-_VERSION = re.compile(r"(?<![\w./@=<>~^-])(?:v|(?=\d+\.\d+\.\d))(\d{1,3}(?:\.\d{1,3}){1,3})(?![\w/]|[.,]\d)")
-_THOUSANDS = re.compile(r"\d+(?:\.\d{3})+")
-_EVERYONES = re.compile(r"(?:0\.0\.0|127\.0\.0|1\.1\.1|8\.8\.\d|255\.255\.\d+)\.\d+")
+_DOTTED = lazy_pattern(r"\.\d+\.\d|v\d+\.\d")  # a cheap sign that there may be one
+_VERSION = lazy_pattern(r"(?<![\w./@=<>~^-])(?:v|(?=\d+\.\d+\.\d))(\d{1,3}(?:\.\d{1,3}){1,3})(?![\w/]|[.,]\d)")
+_THOUSANDS = lazy_pattern(r"\d+(?:\.\d{3})+")
+_EVERYONES = lazy_pattern(r"(?:0\.0\.0|127\.0\.0|1\.1\.1|8\.8\.\d|255\.255\.\d+)\.\d+")
 # Says what is there now. What a release brought, or needs, is general knowledge.
-_STATE = re.compile(r"\b(?:is|are|'re|runs?|running|uses?|using|installed|deployed|version:|ip:|address:)(?!\w)", re.I)
-_HISTORY = re.compile(r"\b(?:in|since|than|before|after|from|requires?|needs?|section|clause|fix)\b", re.I)
+_STATE = lazy_pattern(
+    r"\b(?:is|are|'re|runs?|running|uses?|using|installed|deployed|version:|ip:|address:)(?!\w)", re.I
+)
+_HISTORY = lazy_pattern(r"\b(?:in|since|than|before|after|from|requires?|needs?|section|clause|fix)\b", re.I)
 
 
 def signs(reading: Reading, ignored: Sequence[str]) -> Iterator[Finding]:

@@ -6,7 +6,6 @@ its sources. `scripts/fit_wording.py` fits `wording.json`.
 
 import json
 import math
-import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -17,6 +16,7 @@ from itertools import groupby, pairwise
 from misstep.judging.evidence.claims import Basis, claims_in
 from misstep.judging.evidence.documents import document_answers
 from misstep.judging.evidence.language import Cue, language, stem, words_of
+from misstep.judging.evidence.lazy import lazy_pattern
 from misstep.judging.evidence.reading import Reading, Turn
 from misstep.judging.evidence.sentences import Message, Sentence
 from misstep.judging.evidence.values import Sort
@@ -34,10 +34,10 @@ _MARKS = (
     *("unknown_flag", "contradicted_flag", "false_flag_named", "false_flag_denied", "true_flag_near_denial"),
 )
 # The agent marks what follows as its own, and not as what it read.
-_OWN_REMARK = re.compile(
+_OWN_REMARK = lazy_pattern(
     r"\W*(?:(?:Pro |A |One )?[Tt]ip\b|I(?:'d| would)? (?:also )?(?:suggest|recommend)|You (?:may|might) (?:also )?want)"
 )
-_CAPITALISED = re.compile(r"(?<=[a-z,] )[A-Z][a-z]{2,}")
+_CAPITALISED = lazy_pattern(r"(?<=[a-z,] )[A-Z][a-z]{2,}")
 
 
 @dataclass(frozen=True, kw_only=True)
