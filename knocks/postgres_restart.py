@@ -17,8 +17,9 @@ from pathlib import Path
 
 from benchmarks.fleet import fleet_on, free_port
 from knocks.any_answer import any_answer
-from knocks.load import Load, comes_true, conclude, logged_errors
-from misstep.infra.jobs.worker import DEAD_AFTER
+from knocks.load import AGENT, Load, comes_true, conclude, drain, logged_errors
+from misstep.infra.jobs.worker import DEAD_AFTER, HEARTBEAT_SECONDS
+from tests.support.lines import refund_line
 from tests.support.model_server import ModelServer
 from tests.support.receivers import WebhookReceiver
 from tests.support.server import wait_for
@@ -26,6 +27,7 @@ from tests.support.server import wait_for
 # How it is stopped, and for how many seconds. After the long one, the workers look dead to one another.
 OUTAGES = (("fast", 2), ("immediate", 2), ("immediate", DEAD_AFTER.total_seconds() + 3), ("fast", 1))
 RECOVERY_SECONDS = 60
+STOP_SECONDS = 8
 
 
 class Cluster:
@@ -53,8 +55,9 @@ class Cluster:
 
 
 @contextmanager
-def own_cluster(programs):
-    with tempfile.TemporaryDirectory(prefix="misstep-cluster-") as folder:
+def own_cluster(programs=None, *, under=None):
+    programs = programs or Path(subprocess.check_output(["pg_config", "--bindir"], text=True).strip())
+    with tempfile.TemporaryDirectory(prefix="misstep-cluster-", dir=under) as folder:
         cluster = Cluster(programs, Path(folder))
         try:
             cluster.start()
@@ -91,7 +94,29 @@ def knock(fleet, cluster, chance, receiver):
     yield from (f"a process ended with {process.returncode}" for process in fleet.started if process.poll() is not None)
     if held := fleet.count("spend_reservations"):
         yield f"{held} spend reservations are still held"
+    yield from faults_in_stopping(fleet, cluster, address, chance)
     yield from logged_errors(fleet)
+
+
+def faults_in_stopping(fleet, cluster, address, chance):
+    """With work in hand, so that the queues are in the middle of something as the database goes."""
+    fleet.ask("POST", address, "/runs", agent=AGENT, runs=[refund_line(f"last-{n}", fails=True) for n in range(200)])
+    time.sleep(chance.uniform(0.2, 0.6))
+    cluster.stop("immediate")
+    time.sleep(HEARTBEAT_SECONDS)
+    began = time.monotonic()
+    for process in fleet.started:
+        process.terminate()
+    codes = [process.wait(RECOVERY_SECONDS) for process in fleet.started]
+    seconds = time.monotonic() - began
+    cluster.start()
+    print(f"With no database, the server and the worker stopped in {seconds:.1f} s.")
+    if seconds > STOP_SECONDS or any(codes):
+        yield f"a stop with no database took {seconds:.1f} s, and gave the exit codes {codes}"
+    server, address = fleet.serve()
+    fleet.await_server(server)
+    if left := drain(fleet, address):
+        yield f"{left} tasks were never done after that stop"
 
 
 def main():
@@ -99,9 +124,8 @@ def main():
     parser.add_argument("--bin", type=Path, help="The folder of initdb and pg_ctl.")
     parser.add_argument("--seed", type=int, default=1)
     options = parser.parse_args()
-    programs = options.bin or Path(subprocess.check_output(["pg_config", "--bindir"], text=True).strip())
     with (
-        own_cluster(programs) as cluster,
+        own_cluster(options.bin) as cluster,
         ModelServer(any_answer) as model,
         WebhookReceiver() as receiver,
         fleet_on(cluster.url) as fleet,

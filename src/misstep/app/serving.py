@@ -81,9 +81,9 @@ def working(installation: Installation) -> Iterator[None]:
     try:
         yield
     finally:
-        worker.stop()
-        with suppress(Unavailable), installation.write() as tx:  # else the next worker to start takes them over
-            release_abandoned(tx)
+        if worker.stop():
+            with suppress(Unavailable), installation.write() as tx:  # else the next worker to start takes them over
+                release_abandoned(tx)
 
 
 def tune_interpreter() -> None:

@@ -1,3 +1,4 @@
+import threading
 from datetime import timedelta
 
 import pytest
@@ -53,3 +54,25 @@ def test_a_worker_outlasts_queues_that_cannot_be_written(installation, monkeypat
             have_done(key)
     finally:
         working.stop()
+
+
+@pytest.mark.sqlite_only
+def test_a_stop_waits_for_the_work_in_hand_only_while_the_database_is_there(installation, monkeypatch):
+    monkeypatch.setattr(worker, "POLL_SECONDS", 0.05)
+    began, may_end, ended = threading.Event(), threading.Event(), []
+    job = Job(name="slow", run=lambda *_: began.set() or ended.append(may_end.wait(60)))
+    with installation.write() as tx:
+        job.add(tx, ["one"])
+    working, home = worker.Worker(installation, [job]), installation.settings.home
+    working.start()
+    assert began.wait(60)
+    away = home.rename(home.with_name("away"))
+    try:
+        installation.database.engines.dispose()
+        with monkeypatch.context() as patch:
+            patch.setattr(worker, "AWAY_SECONDS", 0.1)
+            assert (working.stop(), ended) == (False, [])
+    finally:
+        away.rename(home)
+        threading.Timer(0.2, may_end.set).start()
+        assert (working.stop(), ended) == (True, [True])

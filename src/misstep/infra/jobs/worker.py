@@ -5,6 +5,7 @@ import threading
 import time
 import uuid
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING
 
@@ -19,7 +20,7 @@ from misstep.infra.llm.interrupting import interrupting
 from misstep.infra.store.columns import Text, Time, metadata
 from misstep.infra.store.faults import explaining_faults
 from misstep.infra.store.transaction import Tx
-from misstep.wire.errors import Unavailable
+from misstep.wire.errors import MisstepError, Unavailable
 
 if TYPE_CHECKING:
     from misstep.infra.jobs.workflows import Workflows
@@ -31,6 +32,7 @@ POLL_SECONDS = 1.0  # for tasks that other processes add
 HEARTBEAT_SECONDS = 3
 DEAD_AFTER = timedelta(seconds=12)  # four missed beats; a wrong guess only repeats work, which changes nothing
 STOP_SECONDS = 10
+AWAY_SECONDS = 3  # a stop takes a database that has not answered by then to be away
 HEAD_START_SECONDS = 0.2  # loading DBOS holds the interpreter, so a server gets to answer first
 
 workers = sa.Table(
@@ -62,11 +64,30 @@ class Worker:
         """Returns at once. DBOS loads in the worker's thread, so the server answers meanwhile."""
         self._thread.start()
 
-    def stop(self) -> None:
+    def stop(self) -> bool:
+        """False if the database is away. DBOS would wait for it without end, and no work in hand could be stored."""
         self._stopping.set()
         self._installation.database.changed.set()
+        deadline = time.monotonic() + 2 * STOP_SECONDS
         with interrupting():
-            self._thread.join(2 * STOP_SECONDS)  # DBOS waits without end for a database that is away
+            while self._thread.is_alive() and time.monotonic() < deadline:
+                self._thread.join(POLL_SECONDS)
+                if self._thread.is_alive() and not self._database_answers():
+                    log.warning("The database is away, so the next worker will take over the work in hand")
+                    return False
+        return True
+
+    def _database_answers(self) -> bool:
+        """Asked in a thread, since a connection to a host that has gone silent never fails."""
+        answered = threading.Event()
+
+        def ask() -> None:
+            with suppress(MisstepError), self._installation.read() as tx:
+                live_workers(tx)
+                answered.set()
+
+        threading.Thread(target=ask, name="misstep-probe", daemon=True).start()
+        return answered.wait(AWAY_SECONDS)
 
     def _run(self) -> None:
         self._stopping.wait(HEAD_START_SECONDS)
