@@ -4,6 +4,7 @@ import signal
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -245,6 +246,18 @@ def test_a_closed_pipe_ends_quietly(output_format):
         process.stdout.readline()
         process.stdout.close()
         assert (process.stderr.read(), process.wait()) == (b"", 141)
+
+
+def test_a_run_from_a_pipe_is_graded_without_waiting_for_more():
+    command = [*COMMAND, "-", "--format", "jsonl"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:
+        process.stdin.writelines(json.dumps(run) + "\n" for run in numbered(3))
+        process.stdin.flush()
+        first = ThreadPoolExecutor().submit(process.stdout.readline)
+        try:
+            assert json.loads(first.result(timeout=60))["run_id"] == "r0"
+        finally:
+            process.stdin.close()
 
 
 @pytest.mark.skipif(os.name == "nt", reason="sends SIGINT")

@@ -68,12 +68,13 @@ def run_job(job: Job) -> int:
     grader = Grader(judges, job.model, job.limits, _rule_source(job), reports=reports)
     if grader.lacking_a_model:
         complain(grader.model_needed())
-    bar = _progress_bar(job, grader)
+    size = total_bytes(job.files)
+    bar = _progress_bar(job, grader, size)
     output = _output(job, bar)
     passed_over = PassedOver()
     runs = _runs(job.files, since, grader.summary, passed_over, bar)
     try:
-        with bar or nullcontext(), closing(grader.grade(runs)) as results:
+        with bar or nullcontext(), closing(grader.grade(runs, arriving=size is None)) as results:
             for graded in results:
                 output.add(graded)
                 if bar:
@@ -100,13 +101,13 @@ def _rule_source(job: Job) -> RuleSource | None:
     return RuleSource(instructions=instructions, own=own, by_model=by_model) if job.checks_rules else None
 
 
-def _progress_bar(job: Job, grader: Grader) -> "ProgressBar | None":
+def _progress_bar(job: Job, grader: Grader, size: int | None) -> "ProgressBar | None":
     """JSON that scrolls past on the terminal is its own sign of progress."""
     if not sys.stderr.isatty() or (sys.stdout.isatty() and job.output_format is not Format.TEXT):
         return None
     from misstep.cli.grade_progress import ProgressBar  # Rich is loaded only for people
 
-    return ProgressBar(grader, total_bytes(job.files))
+    return ProgressBar(grader, size)
 
 
 def _output(job: Job, bar: "ProgressBar | None") -> Output:

@@ -1,6 +1,7 @@
 """A session's diagnostic report, from its runs and their verdicts. No database, and no model is called."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 from misstep.judging.diagnostics.assessing import assess
 from misstep.judging.diagnostics.conversation import Conversation, SessionTurn
@@ -13,7 +14,14 @@ from misstep.judging.diagnostics.summary import summarize
 from misstep.judging.diagnostics.verdicts import from_rules, from_verdicts
 from misstep.judging.rules.results import RuleReport
 
-__all__ = ["ModelReading", "SessionTurn", "diagnose"]
+__all__ = ["ModelReading", "Session", "SessionTurn", "diagnose", "diagnose_each"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Session:
+    turns: Sequence[SessionTurn]
+    rules: RuleReport | None
+    model_reading: ModelReading | None
 
 
 def diagnose(
@@ -23,14 +31,23 @@ def diagnose(
 
     `rules` is the result of checking the same turns. The rules that they broke count as instruction drift.
     """
-    conversation = Conversation(turns)
-    sightings = [
-        *from_verdicts(conversation),
-        *(from_rules(conversation, rules) if rules else ()),
-        *_from_code(conversation),
-        *_from_model(conversation, model_reading),
-    ]
-    advised = findings_from(conversation, sightings)
+    return diagnose_each([Session(turns=turns, rules=rules, model_reading=model_reading)])[0]
+
+
+def diagnose_each(sessions: Sequence[Session]) -> list[Report]:
+    """Each detector goes through all the sessions before the next begins, which keeps it in the processor's caches."""
+    cases: list[tuple[Session, Conversation, list[Sighting]]] = [(one, Conversation(one.turns), []) for one in sessions]
+    for session, conversation, sightings in cases:
+        sightings += from_verdicts(conversation)
+        sightings += from_rules(conversation, session.rules) if session.rules else ()
+    for pattern in DETECTORS:
+        for _, conversation, sightings in cases:
+            sightings += _from_code(conversation, pattern)
+    return [_report(conversation, sightings, session.model_reading) for session, conversation, sightings in cases]
+
+
+def _report(conversation: Conversation, by_code: list[Sighting], model_reading: ModelReading | None) -> Report:
+    advised = findings_from(conversation, by_code + _from_model(conversation, model_reading))
     findings = tuple(one.finding for one in advised)
     score, assessments = health_score(findings), assess(conversation, model_reading)
     return Report(
@@ -45,19 +62,19 @@ def diagnose(
     )
 
 
-def _from_code(conversation: Conversation) -> Iterator[Sighting]:
-    knows_the_wording = conversation.reading.known_language is not None
-    for pattern, detect in DETECTORS.items():
-        for sign in detect(conversation) if knows_the_wording or pattern is Pattern.TOOL_MISUSE else ():
-            citations = [conversation.cite(quote) for quote in sign.quotes]
-            if citations and citations[0]:
-                yield Sighting(
-                    kind=sign.kind,
-                    confidence=sign.confidence,
-                    citations=tuple(dict.fromkeys(filter(None, citations))),
-                    facts=sign.facts,
-                    severity=sign.severity,
-                )
+def _from_code(conversation: Conversation, pattern: Pattern) -> Iterator[Sighting]:
+    if conversation.reading.known_language is None and pattern is not Pattern.TOOL_MISUSE:
+        return  # the others go by wording
+    for sign in DETECTORS[pattern](conversation):
+        citations = [conversation.cite(quote) for quote in sign.quotes]
+        if citations and citations[0]:
+            yield Sighting(
+                kind=sign.kind,
+                confidence=sign.confidence,
+                citations=tuple(dict.fromkeys(filter(None, citations))),
+                facts=sign.facts,
+                severity=sign.severity,
+            )
 
 
 def _from_model(conversation: Conversation, reading: ModelReading | None) -> list[Sighting]:

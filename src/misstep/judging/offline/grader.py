@@ -2,23 +2,21 @@
 
 from collections import deque
 from collections.abc import Generator, Iterable, Iterator, Sequence
-from concurrent.futures import Future
 from contextlib import ExitStack
-from dataclasses import dataclass
 from enum import Enum, auto
 from itertools import groupby
 from typing import TYPE_CHECKING
 
 from misstep.infra.llm.choice import Limits, ModelChoice
-from misstep.judging.diagnostics.diagnosing import ModelReading, SessionTurn, diagnose
+from misstep.judging.diagnostics.diagnosing import diagnose_each
 from misstep.judging.evidence.reading import Reading
 from misstep.judging.judges.checks import run_check
 from misstep.judging.judges.judge import Judge
-from misstep.judging.judges.verdict import Verdict, current
+from misstep.judging.judges.verdict import Verdict
+from misstep.judging.offline.in_flight import InFlight
 from misstep.judging.offline.results import GradedRun
 from misstep.judging.offline.rules import RuleSource
 from misstep.judging.offline.summary import JudgeTally, Summary
-from misstep.judging.rules.results import RuleReport
 from misstep.runs.model import Run
 from misstep.runs.sessions import Conversations
 from misstep.wire.errors import ModelNeeded
@@ -26,9 +24,10 @@ from misstep.wire.vocabulary import Engine, Result
 
 if TYPE_CHECKING:
     from misstep.judging.offline.models import ModelJudges
-    from misstep.judging.rules.model_checking import ModelChecked
 
 RUNS_PER_CALL = 4  # runs in flight for each call allowed at once, so that one slow run does not idle the rest
+GROUP_RUNS = 32  # go through one check before the next begins, whose code would push it out of the processor's caches
+GROUP_CHARACTERS = 400_000  # of their steps, at which a group is closed early so that memory stays flat
 HOW_TO_NAME_A_MODEL = "Name one with --model provider:model, or in MISSTEP_MODEL."
 
 
@@ -41,23 +40,6 @@ class Reports(Enum):
     def chosen(cls, *, wanted: bool, judges_named: bool) -> "Reports":
         """Whoever names the judges has said what the model is to be paid for."""
         return cls.NONE if not wanted else cls.BY_CODE if judges_named else cls.FULL
-
-
-@dataclass(frozen=True, kw_only=True)
-class _InFlight:
-    run_id: str
-    reading: Reading
-    verdicts: list["Verdict | Future[Verdict]"]
-    filtered_out: tuple[str, ...]
-    rules: RuleReport | None
-    rules_by_model: "Future[ModelChecked] | None"
-    model_reading: Future[ModelReading] | None
-
-    @property
-    def done(self) -> bool:
-        if any(future and not future.done() for future in (self.rules_by_model, self.model_reading)):
-            return False
-        return all(isinstance(verdict, Verdict) or verdict.done() for verdict in self.verdicts)
 
 
 class Grader:
@@ -91,17 +73,25 @@ class Grader:
         subject = f"The judges {names} need" if self.lacking_a_model[1:] else f"The judge {names} needs"
         return f"{subject} a model, and none is named. {HOW_TO_NAME_A_MODEL}"
 
-    def grade(self, runs: Iterable[Run]) -> Generator[GradedRun, None, None]:
-        """Closing the generator cancels the model calls in flight."""
-        window: deque[_InFlight] = deque()
+    def grade(self, runs: Iterable[Run], *, arriving: bool = False) -> Generator[GradedRun, None, None]:
+        """Closing the generator cancels the model calls in flight.
+
+        `arriving`: the next run may be long in coming, as from a pipe, so no result is held back for it.
+        """
+        window: deque[InFlight] = deque()
         with ExitStack() as stack, Conversations() as conversations:
             models = self._open_models(stack)
-            for run_id, run in _with_ids(runs):
-                window.append(self._start(run_id, conversations.add(run), models))
+            waiting = (InFlight(run_id=id_, reading=Reading(conversations.add(run))) for id_, run in _with_ids(runs))
+            for group in _groups(waiting, 1 if models or arriving else GROUP_RUNS):
+                self._start(group, models)
+                if not models:
+                    yield from self._finish(group)
+                    continue
+                window += group
                 while window and (window[0].done or len(window) >= self.limits.concurrency * RUNS_PER_CALL):
-                    yield self._finish(window.popleft())
+                    yield from self._finish([window.popleft()])
             while window:
-                yield self._finish(window.popleft())
+                yield from self._finish([window.popleft()])
             self.outages = models.outages if models else []
 
     def _open_models(self, stack: ExitStack) -> "ModelJudges | None":
@@ -111,54 +101,51 @@ class Grader:
 
         return stack.enter_context(open_model_judges(self.models, self.model, self.limits))
 
-    def _start(self, run_id: str, run: Run, models: "ModelJudges | None") -> _InFlight:
-        self.runs_started += 1
-        reading = Reading(run)
-        verdicts: list[Verdict | Future[Verdict]] = []
-        filtered_out = []
+    def _start(self, group: list[InFlight], models: "ModelJudges | None") -> None:
+        self.runs_started += len(group)
         for judge in self.judges:
-            if not judge.applies_to(run):
-                filtered_out.append(judge.name)
-                continue
-            if judge.check:
-                verdicts.append(run_check(judge, reading))
-            if models and judge.name in self.models:
-                verdicts.append(models.start(judge, reading))
-            elif not judge.check:
-                reason = f"Not graded: this judge needs a model. {HOW_TO_NAME_A_MODEL}"
-                verdicts.append(Verdict(judge=judge.name, result=Result.ERROR, engine=Engine.MODEL, reason=reason))
-        rules = self.rules.check(reading) if self.rules else None
-        return _InFlight(
-            run_id=run_id,
-            reading=reading,
-            verdicts=verdicts,
-            filtered_out=tuple(filtered_out),
-            rules=rules,
-            rules_by_model=models.start_rules(rules, reading)
-            if models and rules and self._model_checks_rules
-            else None,
-            model_reading=models.start_reading(run_id, reading) if models and self.reports is Reports.FULL else None,
-        )
+            for one in group:
+                self._start_judge(judge, one, models)
+        for one in group:
+            one.rules = self.rules.check(one.reading) if self.rules else None
+            if models and one.rules and self._model_checks_rules:
+                one.rules_by_model = models.start_rules(one.rules, one.reading)
+            if models and self.reports is Reports.FULL:
+                one.model_reading = models.start_reading(one.run_id, one.reading)
 
-    def _finish(self, started: _InFlight) -> GradedRun:
-        verdicts = tuple(one if isinstance(one, Verdict) else one.result() for one in started.verdicts)
-        checked = started.rules_by_model and started.rules_by_model.result()
-        rules = checked.report if checked else started.rules
-        read = started.model_reading.result() if started.model_reading else None
-        turn = SessionTurn(run_id=started.run_id, reading=started.reading, verdicts=current(verdicts))
-        graded = GradedRun(
-            run_id=started.run_id,
-            run=started.reading.run,
-            verdicts=verdicts,
-            filtered_out=started.filtered_out,
-            rules=rules,
-            report=diagnose([turn], rules=rules, model_reading=read) if self.reports is not Reports.NONE else None,
-            model_reading=read,
-            rules_usage=checked.usage if checked else None,
-            rules_error=str(checked.failure) if checked and checked.failure else None,
-        )
-        self.summary.add(graded)
-        return graded
+    def _start_judge(self, judge: Judge, one: InFlight, models: "ModelJudges | None") -> None:
+        if not judge.applies_to(one.reading.run):
+            one.filtered_out.append(judge.name)
+            return
+        if judge.check:
+            one.verdicts.append(run_check(judge, one.reading))
+        if models and judge.name in self.models:
+            one.verdicts.append(models.start(judge, one.reading))
+        elif not judge.check:
+            reason = f"Not graded: this judge needs a model. {HOW_TO_NAME_A_MODEL}"
+            one.verdicts.append(Verdict(judge=judge.name, result=Result.ERROR, engine=Engine.MODEL, reason=reason))
+
+    def _finish(self, group: list[InFlight]) -> Iterator[GradedRun]:
+        wanted = self.reports is not Reports.NONE
+        reports = diagnose_each([one.session for one in group]) if wanted else [None] * len(group)
+        for one, report in zip(group, reports, strict=True):
+            graded = one.graded(report)
+            self.summary.add(graded)
+            yield graded
+
+
+def _groups(waiting: Iterable[InFlight], most: int) -> Iterator[list[InFlight]]:
+    group: list[InFlight] = []
+    characters = 0
+    for one in waiting:
+        group.append(one)
+        run = one.reading.run
+        characters += sum([len(step.input or "") + len(step.output or "") for step in (*run.context, *run.steps)])
+        if len(group) >= most or characters >= GROUP_CHARACTERS:
+            yield group
+            group, characters = [], 0
+    if group:
+        yield group
 
 
 def _with_ids(runs: Iterable[Run]) -> Iterator[tuple[str, Run]]:
