@@ -1,9 +1,11 @@
+import asyncio
 import os
 import sys
 from pathlib import Path
 
 import pytest
 
+from misstep.repair.testing.cases import Case
 from misstep.repair.testing.targets.function import FunctionTarget
 from tests.support.cases import attempt, said
 from tests.support.model_server import ModelServer
@@ -69,6 +71,26 @@ def is_gone(pid):
         return ") Z" in Path(f"/proc/{pid}/stat").read_text()
     except (ProcessLookupError, FileNotFoundError):
         return True
+
+
+def test_a_conversation_that_is_cancelled_again_and_again_ends_after_its_process(tmp_path):
+    (tmp_path / "agent.py").write_text("import os\nopen('pid', 'w').write(str(os.getpid()))\nanswer = str\n")
+
+    async def converse(begun):
+        async with FunctionTarget(function="agent:answer", folder=tmp_path).converse(Case(turns=["Hello"])):
+            begun.set()
+            await asyncio.sleep(60)
+
+    async def interrupt():
+        task = asyncio.create_task(converse(begun := asyncio.Event()))
+        await begun.wait()
+        while task.cancel():
+            await asyncio.sleep(0)
+        assert task.cancelled()
+        with pytest.raises(ProcessLookupError):
+            os.kill(int((tmp_path / "pid").read_text()), 0)
+
+    asyncio.run(interrupt())
 
 
 def test_the_sdks_runs_are_captured_and_reach_no_server(agent, monkeypatch):

@@ -111,12 +111,18 @@ class _Child(asyncio.SubprocessProtocol):
             await asyncio.wait_for(self._exited.wait(), LEAVING_SECONDS)
 
     async def kill(self) -> None:
-        try:
-            if not self._exited.is_set():
-                self._kill_group()
+        """Waits for the end however often it is cancelled, or the loop could close before it hears of it."""
+        cancelled = None
+        if not self._exited.is_set():
+            self._kill_group()
+        while not self._exited.is_set():
+            try:
                 await self._exited.wait()
-        finally:
-            self._transport.close()
+            except asyncio.CancelledError as error:
+                cancelled = error
+        self._transport.close()
+        if cancelled:
+            raise cancelled
 
     def _kill_group(self) -> None:
         """Whatever the agent started goes with it."""
