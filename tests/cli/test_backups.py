@@ -1,5 +1,8 @@
 import gzip
+import math
+import shutil
 import sqlite3
+import sys
 import threading
 import zipfile
 from contextlib import closing, nullcontext
@@ -11,14 +14,17 @@ import pytest
 import sqlalchemy as sa
 
 from misstep.accounts.callers import LOCAL
-from misstep.app.backups import quiet
+from misstep.app.backups import into_sqlite, quiet
 from misstep.app.opening import open_installation
 from misstep.infra.clock import system_clock
 from misstep.infra.jobs import backlog
+from misstep.infra.jobs.pausing import Pause
+from misstep.infra.jobs.runner import INLINE_CLAIM
 from misstep.infra.jobs.worker import workers
 from misstep.infra.settings import Settings
 from misstep.infra.store.dumps import read_manifest
 from misstep.infra.store.engines import DATABASE_FILE
+from misstep.infra.store.partials import partial_folder
 from misstep.judging.grading.continuous import CHECK
 from misstep.operations.ingest import send_runs
 from misstep.operations.operation import Call
@@ -197,3 +203,43 @@ def test_a_restore_gives_way_to_work_in_hand_and_frees_what_it_held(settings, ca
     restore(settings, file)
     settle()
     assert names(call, verdict="fail") == {"1"}  # the claim in the backup did not come back
+
+
+@pytest.mark.sqlite_only
+def test_the_tasks_that_a_killed_restore_held_go_to_the_next_or_soon_expire(settings, call):
+    call(send_runs, agent="support", runs=[refund_line("1", fails=True)])
+    file = back_up(settings)
+    assert Pause(call.installation.database).wait(math.inf)
+    with call.write() as tx:
+        tx.upsert(workers, [{"id": "idle", "seen_at": system_clock() + timedelta(minutes=5)}])
+        expiry = tx.now - INLINE_CLAIM
+        assert not backlog.claimants(tx, since_before=expiry + timedelta(seconds=quiet.QUIET_SECONDS))
+        assert backlog.claimants(tx, since_before=expiry + timedelta(minutes=1))
+    restore(settings, file)
+    with call.read() as tx:
+        assert set(tx.scalars(sa.select(backlog.tasks.c.claimed_by))) == {None}
+
+
+@pytest.mark.sqlite_only
+def test_the_old_database_stays_in_place_until_the_last_step(settings, monkeypatch):
+    def cut_off(*_paths):
+        raise OSError("cut off")
+
+    with closing(open_installation(settings)) as running:
+        file = back_up(settings)
+        Call(running, LOCAL)(send_runs, agent="support", runs=[refund_line("1", fails=True)])
+    with monkeypatch.context() as patch:
+        patch.setattr(into_sqlite, "put_in_place", cut_off)
+        assert run(settings, "restore", file, "--yes").exit_code == 2
+    assert in_backup(settings.home / DATABASE_FILE, "runs", "source_id") == ["1"]
+    assert in_backup(restore(settings, file), "runs", "source_id") == ["1"]
+    assert in_backup(settings.home / DATABASE_FILE, "runs", "source_id") == []
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="its folders cannot be locked")
+def test_an_unfinished_copy_is_removed_unless_its_maker_lives(tmp_path):
+    with partial_folder(tmp_path) as in_use:
+        (in_use / "copy").touch()
+        abandoned = shutil.copytree(in_use, f"{in_use}-abandoned")
+        with partial_folder(tmp_path):
+            assert (Path(abandoned).exists(), (in_use / "copy").exists()) == (False, True)

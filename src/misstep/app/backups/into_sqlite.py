@@ -1,5 +1,6 @@
 """Putting a checked backup in the place of the SQLite database."""
 
+import shutil
 import sqlite3
 from collections.abc import Callable
 from contextlib import closing, suppress
@@ -13,7 +14,15 @@ from misstep.infra.store.database import Database
 from misstep.infra.store.engines import DATABASE_FILE
 from misstep.infra.store.migrate import known_revisions, revision_of
 from misstep.infra.store.presence import alone
-from misstep.infra.store.snapshots import COMPANIONS, connect, damage_in, place_to_keep, put_in_place, snapshot
+from misstep.infra.store.snapshots import (
+    COMPANIONS,
+    connect,
+    damage_in,
+    place_to_keep,
+    put_in_place,
+    snapshot,
+    writing_whole,
+)
 from misstep.infra.store.transaction import Tx
 from misstep.wire.errors import Conflict, Unavailable
 
@@ -38,15 +47,27 @@ def replace_sqlite(settings: Settings, staged: Path) -> Path | None:
 
 
 def _swap_files(staged: Path, live: Path, kept: Path) -> Path | None:
-    """The old file is moved as it is, so it may be damaged or of any version."""
+    """The old file is kept as it is, so it may be damaged or of any version. It stays until one rename replaces it."""
     existed = live.exists()
     with suppress(sqlite3.DatabaseError):
         _continue_numbering(staged, live)
     for ending in ("", *COMPANIONS):
         if (old := Path(f"{live}{ending}")).exists():
-            old.replace(f"{kept}{ending}").chmod(0o600)
+            _keep(old, Path(f"{kept}{ending}"))
+    for ending in COMPANIONS:  # only a damaged file still has them: a sound one took them in as it was closed above
+        Path(f"{live}{ending}").unlink(missing_ok=True)
     put_in_place(staged, live)
     return kept if existed else None
+
+
+def _keep(old: Path, kept: Path) -> None:
+    """A second name takes no room, and needs no read from a failing disk. Not every file system has them."""
+    try:
+        kept.hardlink_to(old)
+        kept.chmod(0o600)
+    except OSError:
+        with writing_whole(kept) as copy:
+            shutil.copyfile(old, copy)
 
 
 def _write_pages(database: Database, staged: Path, live: Path, kept: Path, insist: Callable[[Tx], None]) -> None:

@@ -1,7 +1,6 @@
 """Checking a backup and making it ready to run, on a copy: the backup itself is only read."""
 
 import shutil
-import tempfile
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
@@ -18,6 +17,7 @@ from misstep.infra.store import counters
 from misstep.infra.store.database import Database
 from misstep.infra.store.engines import DATABASE_FILE
 from misstep.infra.store.migrate import NewerFormat, known_revisions, migrate, revision_of
+from misstep.infra.store.partials import partial_folder
 from misstep.infra.store.snapshots import damage_in
 from misstep.runs.storage import RUNS_COUNTER
 from misstep.wire.errors import InvalidInput
@@ -34,8 +34,8 @@ class Contents:
 def stage(backup: Path, home: Path) -> Iterator[tuple[Path, Contents]]:
     """Yields a sound SQLite database of this version's format, in a folder that is thrown away."""
     home.mkdir(parents=True, exist_ok=True, mode=0o700)
-    with tempfile.TemporaryDirectory(prefix=".misstep-partial-", dir=home) as folder:
-        file = Path(folder, DATABASE_FILE)
+    with partial_folder(home) as folder:
+        file = folder / DATABASE_FILE
         file.touch(mode=0o600)
         shutil.copyfile(backup, file)
         if (log := Path(f"{backup}-wal")).exists():  # of a data folder that was copied whole; it holds the newest rows

@@ -2,7 +2,6 @@
 
 import os
 import sqlite3
-import tempfile
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from datetime import datetime
@@ -10,6 +9,7 @@ from itertools import count
 from pathlib import Path
 
 from misstep.infra.store.engines import WAIT_SECONDS
+from misstep.infra.store.partials import partial_folder
 from misstep.wire.errors import InvalidInput, Unavailable
 
 BACKUPS_FOLDER = "backups"
@@ -36,8 +36,8 @@ def place_to_keep(home: Path, label: str, now: datetime, suffix: str = ".db") ->
 def writing_whole(path: Path) -> Iterator[Path]:
     """Yields an empty file that only its owner can read. It becomes `path` once it is complete and on disk."""
     try:
-        with tempfile.TemporaryDirectory(prefix=".misstep-partial-", dir=path.parent) as folder:
-            partial = Path(folder, path.name)
+        with partial_folder(path.parent) as folder:
+            partial = folder / path.name
             partial.touch(mode=0o600)
             yield partial
             put_in_place(partial, path)
