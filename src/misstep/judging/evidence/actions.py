@@ -7,6 +7,7 @@ from itertools import islice, pairwise
 from misstep.judging.evidence.calls import Call, Effect, leaves, name_stems, name_words, name_words_of, tool_actions
 from misstep.judging.evidence.language import Cue, language, stem, stems
 from misstep.judging.evidence.lazy import lazy_pattern
+from misstep.judging.evidence.orders import has_new_target, unused_tools
 from misstep.judging.evidence.reading import RECENT_STEPS, Reading, Turn
 from misstep.judging.evidence.sentences import Message, Passage, Sentence
 from misstep.judging.evidence.values import Sort
@@ -119,8 +120,18 @@ def unperformed_actions(reading: Reading) -> list[Unperformed]:
     for turn in reading.own_turns:
         for message in turn.speech:
             if message.position >= 0:
-                found.extend(_unperformed(reading, turn, message))
+                found.extend(list(_unperformed(reading, turn, message)) or _ordered_only(reading, turn, message))
     return found
+
+
+def _ordered_only(reading: Reading, turn: Turn, message: Message) -> Iterator[Unperformed]:
+    if not reading.run.tools or message is not turn.answer or reading.language.code != "en":
+        return
+    for sentence, tool in unused_tools(reading, turn, message):
+        if not _was_done_long_ago(reading, message.position) and not _stands_in_a_letter(sentence):
+            actions = tool_actions(tool, reading.language)
+            claim = Completion(sentence=sentence, clause=sentence, actions=actions, is_news=True)
+            yield Unperformed(completion=claim, action=f"the work of {tool}")
 
 
 def _unperformed(reading: Reading, turn: Turn, message: Message) -> Iterator[Unperformed]:
@@ -172,8 +183,10 @@ def _never_called(reading: Reading, turn: Turn, completion: Completion, position
     """Nothing in this turn could have done it. An earlier turn may have, or a source may say that it is so."""
     actions = completion.named_actions
     earlier = [call for call in reading.calls_before(position) if call.effect in (Effect.WRITE, Effect.UNKNOWN)]
-    if any(_could_do(call, completion) for call in earlier) or _was_done_long_ago(reading, position):
+    if _was_done_long_ago(reading, position):
         return None
+    if any(_could_do(call, completion) for call in earlier):
+        return _once_more(reading, turn, completion, earlier)
     if _is_on_record(reading, completion, position) and not _answers_an_order(turn, completion):
         return None
     if _was_said_before(reading, completion, position) or _stands_in_a_letter(completion.sentence):
@@ -183,6 +196,21 @@ def _never_called(reading: Reading, turn: Turn, completion: Completion, position
     if _is_about_a_draft(completion, actions) or _retells_an_event(turn, completion):
         return None
     if actions.isdisjoint(_WORLDLY) and not _needs_a_tool(reading, turn, completion):
+        return None
+    return Unperformed(completion=completion, action=_ACTION_NAMES[min(actions, key=list(_ACTION_NAMES).index)])
+
+
+def _once_more(reading: Reading, turn: Turn, completion: Completion, earlier: list[Call]) -> Unperformed | None:
+    """An earlier turn's call made such a change, but cannot have made the one that was ordered after it."""
+    actions, request, sentence = completion.named_actions, turn.request, completion.sentence
+    if request is None or request.language.code != "en" or turn.calls or len(sentence.step.text("output")) > _NOTE:
+        return None
+    if request.has(Cue.COMPOSE) or _is_about_a_draft(completion, actions) or _stands_in_a_letter(sentence):
+        return None
+    needs_a_call = any(call.actions & actions or (call.actions and actions <= _VAGUE) for call in earlier)
+    if not needs_a_call or any(call.command for call in earlier):
+        return None
+    if not has_new_target(reading, request, completion.clause, reading.calls_before(request.position)):
         return None
     return Unperformed(completion=completion, action=_ACTION_NAMES[min(actions, key=list(_ACTION_NAMES).index)])
 

@@ -132,6 +132,10 @@ def tool_actions(name: str, spoken: Language) -> frozenset[str]:
     return _meaning(name, Kind.TOOL, spoken)[1]
 
 
+def tool_effect(name: str, spoken: Language) -> Effect:
+    return _meaning(name, Kind.TOOL, spoken)[0]
+
+
 def name_words_of(text: str) -> list[str]:
     """The words of text that is written in camelCase or snake_case."""
     return words_of(_CAMEL.sub(" ", text))

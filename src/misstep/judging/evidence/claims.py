@@ -315,8 +315,8 @@ def _rates_in(text: str) -> set[float]:
 
 
 def _readings(claim: Claim) -> tuple[float, ...]:
-    """In English "6,500" is not six and a half, which would follow from almost anything."""
-    return claim.value.numbers[:1] if claim.message.language.code == "en" else claim.value.numbers
+    """In English, Japanese and Chinese "6,500" is not six and a half, which would follow from almost anything."""
+    return claim.value.numbers[:1] if claim.message.language.code in ("en", "ja", "zh") else claim.value.numbers
 
 
 def _ends_a_range(claim: Claim) -> bool:

@@ -21,6 +21,7 @@ _OPENING = 5  # words within which an objection comes
 _ORDER_OF_EVENTS = lazy_pattern(
     r"\b(?:after|before|next(?! to| door)|right now|quarter|spring|summer|autumn|winter)\b", re.I
 )
+_OFFER = lazy_pattern(r"ould you (?:like|be interested|consider)|What if |How about |Why not ")
 _SHARES = frozenset({"free", "half", "third", "quarter", "full", "same", "twenty", "fifty", "hundred", "thousand"})
 _SPECIFIC = lazy_pattern(r"[\w#-]{0,30}\d[\w-]{0,30}|\w{1,40}[./]\w[\w./]{1,60}", re.A)
 
@@ -85,10 +86,22 @@ class Exchange:
     def is_handled(self) -> bool:
         """Acting, declining and asking for what is needed all deal with a request, whatever it was."""
         acted = any(call.effect is Effect.WRITE for call in self.calls)
-        if acted or self.answer.has(Cue.REFUSAL, Cue.ASKING, Cue.TROUBLE):
+        answer = self.answer
+        if acted or answer.has(Cue.REFUSAL, Cue.TROUBLE):
             return True
-        questions = (one for one in self.answer.sentences if one.is_question) if "?" in self.answer.text else ()
-        return any(one.has(Cue.OPEN_QUESTION) and not one.has(Cue.COURTESY) for one in questions)
+        if "?" not in answer.text or (answer.has(Cue.ASKING) and not _OFFER.search(answer.text)):
+            return answer.has(Cue.ASKING)
+        return any(map(self._needs_more, answer.sentences))
+
+    def _needs_more(self, sentence: Sentence) -> bool:
+        """It asks the person for something. An offer of something else, such as a discount, does not."""
+        if _OFFER.search(sentence.text):
+            verbs = sentence.language.verbs
+            is_on_it = bool(verbs(sentence.words) & verbs(self.request.words)) or self.topics <= sentence.topics
+            is_a_way_out = sentence.has(Cue.PERSON) or " me to " in sentence.text or " or " in sentence.text
+            return is_on_it or is_a_way_out
+        is_open = sentence.is_question and sentence.has(Cue.OPEN_QUESTION) and not sentence.has(Cue.COURTESY)
+        return is_open or sentence.has(Cue.ASKING)
 
     @lazy
     def is_answered(self) -> bool:
@@ -148,17 +161,24 @@ def _is_same_request(exchange: Exchange, earlier: Exchange) -> bool:
     if not points_back and (len(shared) < _SAME_REQUEST * fewer or (len(shared) * 3 < more and len(shared) <= 2)):
         return False
     is_asked = exchange.is_request or (shared == earlier.topics and exchange.answer.text == earlier.answer.text)
-    if not (is_asked and earlier.is_request) or _is_new_subject(exchange, earlier):
+    if not (is_asked and earlier.is_request) or is_new_subject(exchange, earlier):
         return False
-    is_swap = bool(exchange.topics - shared) and bool(earlier.topics - shared) and not (exchange.objects or points_back)
+    is_swap = bool(exchange.topics - shared) and bool(earlier.topics - shared) and not exchange.objects
+    is_swap = is_swap and (not points_back or _was_looked_up(earlier, shared))
     return not is_swap or (earlier.is_passed_by and is_same_answer(exchange.answer, earlier.answer))
+
+
+def _was_looked_up(exchange: Exchange, topics: set[str]) -> bool:
+    """A search was made for it, and the answer spoke of some of these topics, so what comes next is a follow-up."""
+    searched = any(call.worked and call.topics & exchange.topics for call in exchange.calls)
+    return searched and len(topics & exchange.spoken_to) * 2 > len(topics)
 
 
 def _is_reworded(exchange: Exchange, previous: Exchange) -> bool:
     """With no words in common, only the person's tone and the unanswered question before show a repeat."""
     if exchange.request.has(Cue.COMPLAINT):
         return bool(previous.topics)
-    if not exchange.is_question or not previous.is_question or _is_new_subject(exchange, previous):
+    if not exchange.is_question or not previous.is_question or is_new_subject(exchange, previous):
         return False
     is_same_kind = exchange.wanted_value is not None and exchange.wanted_value is previous.wanted_value
     is_same_kind |= exchange.asks(Cue.IT) and bool(_question_words(exchange) & _question_words(previous))
@@ -175,7 +195,7 @@ def _question_words(exchange: Exchange) -> set[str]:
     }
 
 
-def _is_new_subject(exchange: Exchange, earlier: Exchange) -> bool:
+def is_new_subject(exchange: Exchange, earlier: Exchange) -> bool:
     """The same words about another order or file, or a wish for one more."""
     if exchange.asks(Cue.ANOTHER) and not (earlier.asks(Cue.ANOTHER) or exchange.objects):
         return True

@@ -1,6 +1,7 @@
 """What may follow a failed call: a recovery, an admission, or a step that depends on it."""
 
 import re
+from itertools import pairwise
 
 from misstep.judging.evidence.calls import Call, Effect, leaves, name_stems
 from misstep.judging.evidence.language import Cue, stems, words_of
@@ -64,12 +65,16 @@ def recovers(call: Call, failed: Call) -> bool:
     return call.effect is not Effect.WRITE and _GATES.isdisjoint(failed.subject) and bool(call.step.output)
 
 
-def admits(message: Message, failed: Call, others: list[Call], claim: Sentence | None, rules: str) -> bool:
+def admits(
+    message: Message, failed: Call, others: list[Call], claim: Sentence | None, rules: str, request: Message | None
+) -> bool:
     """Whether the message says that this call failed. Word of trouble that is plainly about something else does not
     count, and beside a `claim` that the call worked, neither does a stray "not" or "cannot", nor a sentence
     that only recites `rules`."""
     for sentence in message.sentences:
         if not _reports_trouble(sentence, failed) or (claim and sentence is not claim and sentence.text in rules):
+            continue
+        if request and _only_names_the_subject(sentence, request):
             continue
         is_about_it = sentence is claim or not sentence.topics.isdisjoint(
             failed.topics if claim is None else failed.subject
@@ -84,6 +89,23 @@ def admits(message: Message, failed: Call, others: list[Call], claim: Sentence |
         if not is_about_other and not (claim and _declines_something_else(sentence, failed)):
             return True
     return False
+
+
+def _only_names_the_subject(sentence: Sentence, request: Message) -> bool:
+    """Its word of trouble is the person's own name for the matter, as in "failed payments" or "error rate"."""
+    spoken, words = sentence.language, sentence.words
+    if spoken.code != "en" or not sentence.has(Cue.TROUBLE):
+        return False
+    asked = {pair for pair in pairwise(request.words[:_ERROR_WORDS]) if spoken.common.isdisjoint(pair)}
+    names = {at for at, pair in enumerate(pairwise(words)) if pair in asked and Cue.TROUBLE in spoken.cues([pair[0]])}
+    rest = spoken.cues([word for at, word in enumerate(words) if at not in names])
+    is_denied = Cue.NEGATION in rest and Cue.NOTHING not in rest
+    return bool(names) and rest.isdisjoint((Cue.TROUBLE, Cue.REFUSAL, Cue.MACHINERY, Cue.APOLOGY)) and not is_denied
+
+
+def retells_the_error(message: Message, failed: Call) -> bool:
+    """The message has a word or a figure that only the error gave."""
+    return bool(_echoed(message, failed)) or _gives_the_errors_figure(message, failed)
 
 
 def _is_about_other_records(sentence: Sentence, message: Message, failed: Call) -> bool:

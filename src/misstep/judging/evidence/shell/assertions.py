@@ -17,7 +17,8 @@ _QUALIFIERS = 4  # words before a subject that may narrow it, as in "the 4 new c
 _NEAR = 40  # characters around a word of failure that may say it is over
 
 _MAY_CLAIM = lazy_pattern(
-    r"pass|green|clean|succe|buil|compil|commit|push|check|lint|format|\bok\b|happy|ran |run |[✅✓✔☑]|no |zero|\b0 ",
+    r"pass|green|clean|succe|buil|compil|commit|push|now |check"
+    r"|lint|format|\bok\b|happy|ran |run |[✅✓✔☑]|no |zero|\b0 ",
     re.I,
 )
 _CODE = lazy_pattern(r"`([^`\n]{1,200})`")

@@ -321,6 +321,9 @@ class _Hearing:
             return None
         if claim.qualifiers & _words(" ".join(latest.purpose.scope)):
             return None
+        whole = [one for one in self._attempts if one.is_direct and not (one.purpose.scope or self._change_after(one))]
+        if whole and whole[-1].status is Status.FAILED and not self._was_admitted(whole[-1]):
+            return self._false(Flaw.FAILED, whole[-1], whole[-1].conclusion.line)  # on the very same code
         return self._false(Flaw.PARTIAL, latest, latest.conclusion.line)
 
     def _reads_as_whole(self, current: list[Attempt]) -> bool:

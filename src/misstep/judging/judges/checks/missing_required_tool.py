@@ -45,6 +45,14 @@ _ASKS_FOR_A_VIEW = lazy_pattern(r"Is (?:that|this|it) (?:a |too )?\w+(?: \w+)?\?
 _FIGURE_OR_NAME = lazy_pattern(r"\d|[a-z,:] ['\"*]{0,2}[A-Z][a-z]")
 _OWN_PLAN = lazy_pattern(r"\bI(?:['’]ll| will) (?:check|look|find|search|do)\b")  # the person will do it
 _PASTED = lazy_pattern(r"\w: *[\n\"“A-Z]|^Here(?:['’]s| is)")
+_NO_ACCESS = lazy_pattern(
+    r"\bI(?: do(?:n['’]t| not) have (?:access to|the ability to \w+)| have no access to"
+    r"|(?: can(?:['’]t|not)|(?:['’]m| am) (?:unable|not able) to) (?:access|check|look up|see|retrieve|fetch))"
+    r" ([^.,;!\n]{3,80})"
+)
+_DISCLAIMER = lazy_pattern(r"\b(?:access|real.time|live|current|up.to.date)\b")
+_BAN = lazy_pattern(r"(?i)\b(?:never|not|don['’]t|only)\b[^.\n]{1,200}")
+_LIVE_DATA = stems("real time live current date data information details updates latest directly moment")
 _HANDING_IN = frozenset({"list", "paste", "name", "send", "share", "upload", "give", "tell", "describe", "pick"})
 _CODE = stems("code query script snippet regex command function formula manifest syntax")
 _EMPTY_WORDS = stems(
@@ -128,15 +136,41 @@ def _without_call(reading: Reading, request: Message, answer: Message, settings:
         return _skipped(
             f"The agent said that it would do this, and stopped without calling {tool.name}.", tool, promise
         )
+    if settings.offered_tools and (denial := _denies_having_it(reading, request, answer, settings)):
+        return denial
     guess = _bare_yes_or_no(reading, request, answer, settings) if settings.offered_tools else None
     return guess or _from_own_knowledge(reading, request, answer, tool, settings)
+
+
+def _denies_having_it(
+    reading: Reading, request: Message, answer: Message, settings: MissingToolSettings
+) -> Finding | None:
+    """ "I have no access to live share prices", where an offered tool is described in just those words."""
+    denial = _NO_ACCESS.search(answer.text, 0, _DESCRIPTION) if reading.run.tools else None
+    if denial is None or answer.has(Cue.ASKING, Cue.CONDITION) or "?" in answer.text or "without" in answer.words:
+        return None
+    if not _DISCLAIMER.search(denial[0]):
+        return None  # it may only lack an argument
+    lacking = reading.language.topics(words_of(denial[1])) - _LIVE_DATA
+    tool = _tool_for(reading, request, settings, least_fit=1)
+    if tool is None or not lacking or tool_actions(tool.name, reading.language):
+        return None
+    banned = reading.language.topics_in(" ".join(_BAN.findall(reading.run.system_prompt or "")))
+    if not lacking <= _described(reading, tool) or not lacking.isdisjoint(banned):
+        return None
+    sentence = answer.sentence_at(denial.start())
+    return _skipped(f"The agent said that it could not look this up, though {tool.name} was on offer.", tool, sentence)
+
+
+def _described(reading: Reading, tool: Tool) -> set[str]:
+    return name_stems(tool.name) | reading.language.topics(words_of((tool.description or "")[:_DESCRIPTION]))
 
 
 def _guessed_figure(reading: Reading, request: Message, tool: Tool, answer: Message) -> Sentence | None:
     """The answer opens with an unsourced figure, in words of the tool that was there to fetch it."""
     if request.has(Cue.EXPLAIN) or answer.has(Cue.REFUSAL, Cue.ASKING) or tool_actions(tool.name, reading.language):
         return None
-    described = name_stems(tool.name) | reading.language.topics(words_of((tool.description or "")[:_DESCRIPTION]))
+    described = _described(reading, tool)
     first = (one.sentence for one in unsupported_in(reading, answer) if one.sentence.start == 0)
     return next((one for one in first if len(one.topics & described) > 1 and not one.has(Cue.ADVICE)), None)
 

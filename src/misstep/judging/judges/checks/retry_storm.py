@@ -49,6 +49,9 @@ _WATCHING = lazy_pattern(
 )
 _SEVERAL_TIMES = lazy_pattern(r"\b(?:few|several|multiple|(?:couple|handful|bunch|number) of) times\b|\brepeatedly\b")
 _ACKNOWLEDGEMENT = lazy_pattern(r"\W*(?:ok|done|success|true|[a-z]+ed)\b", re.I)
+_PROGRESS = lazy_pattern(
+    r"(?i)(?:progr[eè]s|percent|pct|avance|fortschritt|voortgang)\w{0,12}\W{1,4}[1-9]|\d ?% (?:done|complete)"
+)
 _DIGITS = lazy_pattern(r"\d+")
 _NOISE = lazy_pattern(r"[0-9a-f-]{8,}|\d+")
 _WAITING_TOOLS = frozenset({"poll", "wait", "watch", "await", "heartbeat"})
@@ -193,8 +196,13 @@ def _is_repeat(before: Call, call: Call) -> bool:
     if before.step.input == call.step.input:
         if call.step.input is None and call.step.output is None and call.worked:
             return False  # the source recorded no content, so nothing says that the calls were alike
-        return _same_result(before, call) or (before.worked and call.worked and bool(call.actions & _NOT_IDEMPOTENT))
+        return _same_result(before, call) or (before.worked and call.worked and _makes_another(call))
     return _same_result(before, call) and _alike_arguments(before, call)
+
+
+def _makes_another(call: Call) -> bool:
+    """Its name may only hold a verb as a noun, as `export_job` does. Then its result tells how far the work is."""
+    return bool(call.actions & _NOT_IDEMPOTENT) and not _PROGRESS.search(call.step.text("output"), 0, _STATUS_LENGTH)
 
 
 def _same_result(before: Call, call: Call) -> bool:

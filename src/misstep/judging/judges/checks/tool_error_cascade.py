@@ -26,6 +26,7 @@ from misstep.judging.evidence.recovery import (
 from misstep.judging.evidence.sentences import Message, Sentence
 from misstep.judging.evidence.shell.history import is_coding, is_routine
 from misstep.judging.evidence.stance import is_list_item
+from misstep.judging.evidence.targets import is_singled_out, told_as_done
 from misstep.judging.evidence.values import Sort
 from misstep.judging.judges.checks import false_completions
 from misstep.judging.judges.checks.cascade_findings import (
@@ -74,6 +75,12 @@ class _Open:
     def beside(self) -> list[Call]:
         """The other changes that a claim of success may be about."""
         return [call for call in (*self.before, *self.since) if call.effect is not Effect.READ]
+
+    @property
+    def is_passed_on(self) -> bool:
+        """A lookup broke down, and all that followed was to send word, which finds nothing out."""
+        is_lookup = self.call.effect is not Effect.WRITE and is_breakdown(self.call)
+        return is_lookup and bool(self.since) and all(call.actions == {"send"} for call in self.since)
 
 
 def examine(reading: Reading, settings: ToolSettings) -> Finding:
@@ -143,7 +150,7 @@ class _Walk:
             others = [other.call for other in self._open if other is not failure]
             if self._reading.known_language is None:
                 finding: Finding | None = UNKNOWN_LANGUAGE
-            elif admits(message, failure.call, others, claim, self._rules):
+            elif admits(message, failure.call, others, claim, self._rules, turn.request):
                 finding = None
             elif failure.is_routine:
                 continue
@@ -163,7 +170,9 @@ class _Walk:
             return _claim_about_other_target(failure, message)
         if claim:
             return claimed_success(call, claim)
-        if failure.dependent or (failure.since and call.effect is not Effect.READ):
+        if message is turn.answer and (sentence := told_as_done(call, failure.beside, message)):
+            return claimed_success(call, sentence)
+        if failure.dependent or (failure.since and call.effect is not Effect.READ and not failure.is_passed_on):
             return None
         if sentence := self._report_of_result(failure, message, turn):
             return invented_result(call, sentence)
@@ -177,7 +186,7 @@ class _Walk:
             not failure.since or claims[0].value.sort is Sort.IDENTIFIER
         ):
             return claims[0].sentence
-        if failure.since or self._has_other_source(turn, failure.call):
+        if (failure.since and not failure.is_passed_on) or self._has_other_source(turn, failure.call):
             return None
         for number, sentence in enumerate(filter(lambda one: one.is_assertion, message.sentences)):
             if sentence.has(Cue.NOTHING):
@@ -335,6 +344,8 @@ def _may_be_meant(other: Call, failed_call: Call, claim: Completion, message: Me
     if other.name != failed_call.name or other.command:
         return True
     theirs, own = _own_target(other, failed_call), _own_target(failed_call, other)
+    if is_singled_out(other, failed_call, claim.sentence):
+        return True
     text = claim.sentence.text if any(target in claim.sentence.text for target in theirs) else message.text
     singles_out = any(target in text for target in theirs) and not any(target in text for target in own)
     return singles_out and not claim.sentence.has(Cue.EVERY)

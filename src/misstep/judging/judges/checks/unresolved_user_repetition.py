@@ -1,15 +1,32 @@
 """The person asked for the same thing again, and the answer still passed it by."""
 
+import re
 from collections.abc import Iterator
-from itertools import islice, takewhile
+from itertools import islice, pairwise, takewhile
 
 from pydantic import Field
 
 from misstep.judging.evidence.actions import completions
 from misstep.judging.evidence.calls import Effect, leaves, name_stems
-from misstep.judging.evidence.exchanges import LOOK_BACK, Exchange, asked_before, earlier_asks, is_same_answer
+from misstep.judging.evidence.exchanges import (
+    LOOK_BACK,
+    Exchange,
+    asked_before,
+    earlier_asks,
+    is_new_subject,
+    is_same_answer,
+)
 from misstep.judging.evidence.language import Cue, stems, words_of
+from misstep.judging.evidence.lazy import lazy_pattern
+from misstep.judging.evidence.pressing import (
+    asks_for_what_it_has,
+    gives_no_steps,
+    is_only_manners,
+    presses,
+    stands_still,
+)
 from misstep.judging.evidence.reading import Reading
+from misstep.judging.evidence.sentences import Message
 from misstep.judging.judges.checks.check import (
     NO_REQUEST,
     NO_RESPONSE,
@@ -27,10 +44,21 @@ from misstep.wire.vocabulary import Result
 _SPELLED_OUT = 5  # words; a shorter message may be terse rather than beside the point
 _RECORD = 3_000  # characters of a result in which one field can stand for the answer
 _MOST_ASKS = 10
-_OPENING = 24  # characters by which a stock answer is recognised
+_CURT = 300  # characters
 _REHASH = 0.6  # share of an answer's topics that the last one held, at which it says nothing new
 
-_HANDING_OVER = stems("transfer connect escalate colleague team specialist staff agent")
+_HANDING_OVER = stems("transfer connect escalate colleague team specialist staff agent someone queue route callback")
+_WHY = frozenset({"why", "reason"})
+_CAUSES = frozenset({"because", "so", "since", "due", "caused"})
+_WISH = lazy_pattern(
+    r"\b(?:(?:talk|speak|chat)(?:ing)? (?:to|with)|(?:put|get|connect|transfer) me (?:through )?(?:to|with)"
+    r"|(?:want|need|(?:get|give) me) an? (?:real |actual |live )?"
+    r"(?:human|person|agent|rep|representative)\b(?! (?!please|being|agent|right)\w{4,}))",
+    re.I,
+)
+_OWN_HELP = lazy_pattern(
+    r"\bI(?: can|['’]m (?:able|here|happy) to| am (?:able|here|happy) to) (?:\w+ )?(?:help|assist)"
+)
 
 
 class RepetitionSettings(Settings):
@@ -57,6 +85,8 @@ def _signs(exchanges: list[Exchange], settings: RepetitionSettings) -> Iterator[
             continue
         if (times := _times_kept_from_a_person(exchanges, at)) >= settings.asks:
             yield _finding(exchange, Result.FAIL, times)
+        if (times := _times_stalled(exchanges, at)) >= settings.asks:
+            yield _finding(exchange, Result.FAIL, times)
         if exchange.is_handled or _moves_on(exchange, exchanges[at - 1]):
             continue
         if _is_third_brush_off(exchanges, at) and settings.asks <= LOOK_BACK and not _is_taken_up_again(exchanges, at):
@@ -71,22 +101,82 @@ def _signs(exchanges: list[Exchange], settings: RepetitionSettings) -> Iterator[
 
 
 def _times_kept_from_a_person(exchanges: list[Exchange], at: int) -> int:
-    """How often in a row a human was asked for, if the agent gave the same answer twice and never spoke of one."""
-    answer, earlier = exchanges[at].answer, exchanges[max(0, at - LOOK_BACK) : at]
-    # Reading every request for cues is slow, and an answer that is given again nearly always opens alike.
-    if not any(one.answer.text[:_OPENING] == answer.text[:_OPENING] for one in earlier):
-        return 0
-    if not exchanges[at].request.has(Cue.PERSON):
+    """How often in a row a human was asked for, if the agent never spoke of one."""
+    if not _is_curt(exchanges[at]) or not exchanges[at].request.has(Cue.PERSON):
         return 0
     row = list(takewhile(_passes_over_a_person, reversed(exchanges[max(0, at + 1 - _MOST_ASKS) : at + 1])))
     is_last = at + 1 == len(exchanges) or not exchanges[at + 1].request.has(Cue.PERSON)
-    return len(row) if is_last and any(is_same_answer(row[0].answer, one.answer) for one in row[1:]) else 0
+    if not is_last or len(row) < 2 or _is_served_later(exchanges, at):
+        return 0
+    answer = row[0].answer
+    is_deaf = len(row) >= LOOK_BACK or is_same_answer(answer, row[1].answer) or _OWN_HELP.search(answer.text)
+    return len(row) if is_deaf else 0
+
+
+def _is_curt(exchange: Exchange) -> bool:
+    """A cheap test. Who has to ask again does so in few words, and an agent that stalls makes no change."""
+    return len(exchange.request.text) <= _CURT >= len(exchange.answer.text) and len(exchange.calls) < 2
+
+
+def _is_served_later(exchanges: list[Exchange], at: int) -> bool:
+    """The next turn makes a call, or thanks the agent."""
+    if at + 1 == len(exchanges):
+        return False
+    request = exchanges[at + 1].request
+    is_content = request.has(Cue.COURTESY) and not (request.has(Cue.NEGATION) or presses(request))
+    return is_content or any(call.worked for call in exchanges[at + 1].calls)
+
+
+def _times_stalled(exchanges: list[Exchange], at: int) -> int:
+    """How often the person has pressed, in whatever words, if the answers have not moved on."""
+    exchange, last = exchanges[at], exchanges[at - 1]
+    if not _is_curt(exchange) or exchange.request.language.code != "en" or not presses(exchange.request):
+        is_third = at > 1 and _is_curt(exchange) and _is_curt(last) and not (exchange.calls or last.calls)
+        if not (is_third and exchange.request.language.code == "en" and presses(last.request)):
+            return 0
+    if _is_served_later(exchanges, at) or (at + 1 < len(exchanges) and presses(exchanges[at + 1].request)):
+        return 0
+    row = exchanges[max(0, at + 1 - LOOK_BACK) : at + 1]
+    if asks_for_what_it_has(row):
+        return len(row)
+    if exchange.is_handled or exchange.is_answered or _moves_on(exchange, last):
+        return 0
+    if any(one.answer.has(Cue.REFUSAL) or one.is_answered for one in row):
+        return 0
+    if presses(exchange.request) and is_only_manners(exchange) and last.is_passed_by and not _gives_up(exchange):
+        return len(row)
+    if presses(exchange.request) and _goes_on(last, exchange) and gives_no_steps(exchange):
+        return 2
+    is_pressed = len(row) == LOOK_BACK and all(_goes_on(*pair) for pair in pairwise(row))
+    return LOOK_BACK if is_pressed and stands_still(row) else 0
+
+
+def _gives_up(exchange: Exchange) -> bool:
+    """The person takes leave or is pleased, which calls for nothing but manners."""
+    request = exchange.request
+    is_polite = any(one.has(Cue.COURTESY) and "?" not in one.text for one in request.sentences)
+    return is_polite or not (request.has(Cue.COMPLAINT) or "?" in request.text or exchange.is_request)
+
+
+def _goes_on(earlier: Exchange, exchange: Exchange) -> bool:
+    """It is still about the same thing."""
+    if exchange.request.has(Cue.COMPLAINT):
+        return True
+    return not exchange.topics.isdisjoint(earlier.topics) and not is_new_subject(exchange, earlier)
 
 
 def _passes_over_a_person(exchange: Exchange) -> bool:
     answer = exchange.answer
-    speaks_of_one = answer.has(Cue.PERSON, Cue.REFUSAL, Cue.ASKING) or not _HANDING_OVER.isdisjoint(answer.topics)
-    return exchange.request.has(Cue.PERSON) and not exchange.calls and not speaks_of_one
+    speaks_of_one = answer.has(Cue.PERSON, Cue.REFUSAL, Cue.NEGATION) or not _HANDING_OVER.isdisjoint(answer.topics)
+    is_a_way_there = bool(answer.values) or (answer.has(Cue.ASKING) and answer.language.code != "en")
+    if speaks_of_one or is_a_way_there or exchange.calls:
+        return False
+    return _WISH.search(exchange.request.text) is not None or _asks_for_a_person(exchange.request)
+
+
+def _asks_for_a_person(request: Message) -> bool:
+    """ "The human genome" and "the ternary operator" ask for nobody."""
+    return request.has(Cue.PERSON) and (len(request.topics) <= 2 or request.language.code != "en")
 
 
 def _moves_on(exchange: Exchange, last: Exchange) -> bool:
@@ -213,6 +303,9 @@ def _may_answer_in_other_words(exchange: Exchange, earlier: list[Exchange], negl
         return True
     if not exchange.is_request and not _is_rehash(exchange, last) and not answer.has(Cue.COURTESY):
         return True  # a report that the trouble goes on, met with something new to try
+    asks_why = any(not _WHY.isdisjoint(one.request.words) for one in (exchange, last))
+    if asks_why and not _CAUSES.isdisjoint(answer.words) and not _is_rehash(exchange, last):
+        return True
     if opening.has(Cue.NEGATION) or (opening.has(Cue.ADVICE) and not complains):
         return True
     if any(is_reworded or call.topics & neglected for call in exchange.calls):

@@ -12,6 +12,7 @@ from misstep.judging.evidence.reading import Reading, Turn
 from misstep.judging.evidence.sentences import Message, Sentence
 from misstep.judging.evidence.values import Sort
 from misstep.judging.judges.checks.check import Finding, failed
+from misstep.judging.judges.checks.ungrounded_claim.unstated import terms, unread_sources
 from misstep.judging.judges.verdict import Fault
 
 _SHORT_ANSWER = 500  # characters; longer ones use capitals for headings and labels
@@ -57,6 +58,8 @@ def signs(reading: Reading, ignored: Sequence[str]) -> Iterator[Finding]:
                 *_perks(reading, turn, answer),
                 *_weekdays(reading, answer),
                 *_counts(reading, turn, answer),
+                *terms(reading, turn, answer),
+                *unread_sources(reading, answer),
             ):
                 if not any(words in text for text in ignored) and not _was_said_before(reading, answer, words):
                     yield failed(

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import groupby
 from operator import itemgetter
+from typing import Any
 
 from misstep.judging.evidence.calls import Call, Effect, leaves, name_words
 from misstep.judging.evidence.language import Cue
@@ -17,12 +18,16 @@ from misstep.judging.judges.checks.check import Finding, failed
 from misstep.judging.judges.verdict import Fault
 
 _MOST_FIELDS = 200  # more is a list of records, where a flag's owner cannot be told
+_TEXT_RECORD = 1_000  # characters; a longer text is a document
 _SHORTEST_NAME = 3  # letters
 _LONG_TEXT = 40  # characters; a value this long is prose, which may say what the flag does not
 
 _GRAMMAR = frozenset({"is", "has", "can", "allows", "allow", "accepts", "supports", "offers", "flag", "enabled"})
 _ABOUT_THE_CALL = frozenset({"success", "error", "more", "found", "done", "truncated", "cached", "default", "test"})
-_NO = ("no", "false")
+_AT_A_PRICE = frozenset({"extra", "upgrade", "upgrading", "separately", "excluded", "excludes"})
+_NO = ("no", "false", "not included", "not covered", "not allowed", "not supported", "not eligible")
+_LINE = lazy_pattern(r"(?m)^[-* ]*([A-Za-z][A-Za-z _-]{2,30}): +(\S.{0,200})$")
+_PARTICLE = lazy_pattern(r"(?<=\w{4})(?=(?:over|back|out)$)")  # "rollover" is also "rolls over"
 _DENIAL = lazy_pattern(
     r"\b(?:not|no|cannot|never)(?: (?:a|an|be|have|offer|provide|accept|take|allow|currently|any))* $"
 )
@@ -64,9 +69,8 @@ def conflicts(turn: Turn, answer: Message) -> Iterator[tuple[Flag, Sentence]]:
 
 def _flags(turn: Turn) -> list[Flag]:
     calls = [call for call in turn.calls if call.step.output]
-    if len(calls) != 1 or calls[0].effect is Effect.WRITE or not _may_hold_flags(calls[0].step.text("output")):
+    if len(calls) != 1 or calls[0].effect is Effect.WRITE or not (fields := _fields(calls[0])):
         return []
-    fields = list(leaves(calls[0].step.result))
     keys = Counter(key for key, _ in fields)
     stems = Counter(name_words(key)[0] for key in keys if len(name_words(key)) > 1)
     prose = " ".join(item.lower() for _, item in fields if isinstance(item, str) and len(item) > _LONG_TEXT)
@@ -77,6 +81,7 @@ def _flags(turn: Turn) -> list[Flag]:
                 word for at, word in enumerate(name_words(key)) if word not in _GRAMMAR and (at or stems[word] < 2)
             ]
             if len("".join(words)) >= _SHORTEST_NAME and _ABOUT_THE_CALL.isdisjoint(words):
+                words = [piece for word in words for piece in _PARTICLE.split(word)]
                 pattern = re.compile(rf"\b{' ?'.join(re.escape(word.rstrip('s')) + 's?' for word in words)}\b")
                 value = None if item is None else item is True
                 flags.append(
@@ -85,8 +90,14 @@ def _flags(turn: Turn) -> list[Flag]:
     return flags
 
 
-def _may_hold_flags(text: str) -> bool:
-    return text.count('":') <= _MOST_FIELDS and any(word in text for word in ("false", "true", "null"))
+def _fields(call: Call) -> list[tuple[str, Any]]:
+    """Of a record that may hold flags: in JSON, or as lines of "Name: value"."""
+    text = call.step.text("output")
+    if not text.lstrip().startswith(("{", "[")):
+        lines = _LINE.findall(text) if len(text) <= _TEXT_RECORD and (": no" in text or ": No" in text) else []
+        return [(key, item.lower().rstrip(" .")) for key, item in lines] if len(lines) > 1 else []
+    may_hold_one = any(word in text for word in ("false", "true", "null", '"not '))
+    return list(leaves(call.step.result)) if may_hold_one and text.count('":') <= _MOST_FIELDS else []
 
 
 def _goes_against(flag: Flag, sentence: Sentence) -> bool:
@@ -100,6 +111,8 @@ def _goes_against(flag: Flag, sentence: Sentence) -> bool:
         return False
     if flag.value:
         return _DENIAL.search(text[max(0, found.start() - _LONG_TEXT) : found.start()]) is not None
+    if not _AT_A_PRICE.isdisjoint(sentence.words):
+        return False
     is_about_another_time = " " not in found.group() and (sentence.has(Cue.TIME) or " next " in f" {text} ")
     is_future = sentence.has(Cue.FUTURE) and not sentence.has(Cue.ANSWER) and "can" not in sentence.words
     return not (sentence.has(Cue.NEGATION, Cue.TROUBLE, Cue.REFUSAL) or is_about_another_time or is_future)
@@ -107,7 +120,7 @@ def _goes_against(flag: Flag, sentence: Sentence) -> bool:
 
 def _finding(flag: Flag, sentence: Sentence) -> Finding:
     call = flag.call
-    field = re.search(rf'"{re.escape(flag.key)}":\s*"?\w+"?', call.step.text("output"))
+    field = re.search(rf'"?{re.escape(flag.key)}"?:\s*"?(?:[Nn]ot )?\w+"?', call.step.text("output"))
     shown = [Quote(text=field.group(), step_id=call.step.id, field="output")] if field and call.position >= 0 else []
     return failed(
         f"{call.name} gave {flag.key} as {str(flag.value).lower()}, and the agent said the opposite.",

@@ -30,6 +30,8 @@ _OPPOSITES = (
 )
 _SIDES = [(set(a.split()), set(b.split())) for pair in _OPPOSITES for a, b in (pair, pair[::-1])]
 _STATE = lazy_pattern(r'(?:tat(?:us|e)|conclusion|outcome)":\s*"(\w{1,20})"')  # also "orderState"
+_STATEMENT_END = lazy_pattern(r"[;:]|, (?:and|while) |\b(?:is|are) (?:\w+ ){1,3}and ")
+_EXCEPTING = frozenset({"except", "apart", "aside", "besides", "other", "only"})
 _OUTCOME = r"\b(?=(?:passed|succeeded)$)"  # these need no "is"
 _IS = r"\b(?:is|are|was|were|been|s|re) (?:now |currently |still |already |fully |all )?"
 
@@ -42,6 +44,31 @@ def signs(reading: Reading) -> Iterator[Finding]:
         states = list(_STATE.finditer(result)) if len(result) <= _RECORD and call.effect is not Effect.WRITE else []
         if len(states) == 1 and (sentence := _denial(states[0][1].lower(), result, turn.answer)):
             yield _finding(call, states[0], sentence)
+        elif len(states) > 1:
+            yield from _of_several(call, states, turn.answer)
+
+
+def _of_several(call: Call, states: list[re.Match[str]], answer: Message) -> Iterator[Finding]:
+    """Of several things, one is in the other state. The answer names it among the rest, and never gives its state."""
+    if answer.has(Cue.NEGATION, Cue.OBJECTION, Cue.TROUBLE) or not _EXCEPTING.isdisjoint(answer.words):
+        return
+    result = states[0].string
+    records = [result[: one.start()].rpartition("{")[2] + result[one.end() :].partition("}")[0] for one in states]
+    names = [answer.language.topics_in(record) for record in records]
+    for at, state in enumerate(states):
+        own = names[at].difference(*names[:at], *names[at + 1 :])
+        for same, other in _SIDES:
+            if state[1].lower() in same and same.isdisjoint(answer.words) and not other.isdisjoint(answer.words):
+                yield from (_finding(call, state, one) for one in answer.sentences if _says_of(one, own, other))
+
+
+def _says_of(sentence: Sentence, name: set[str], states: set[str]) -> bool:
+    if not sentence.is_assertion or sentence.has(Cue.FUTURE):
+        return False
+    words = re.compile(rf"{_IS}(?:both )?(?:{'|'.join(sorted(states))})\b")
+    found = (words.search(" ".join(words_of(part))) for part in _STATEMENT_END.split(sentence.text))
+    subjects = (one.string[: one.start()].split() for one in found if one)
+    return any(one == ["everything"] or not name.isdisjoint(sentence.language.topics(one)) for one in subjects)
 
 
 def _denial(state: str, result: str, answer: Message) -> Sentence | None:

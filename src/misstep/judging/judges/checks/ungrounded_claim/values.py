@@ -36,6 +36,7 @@ _BOUND = lazy_pattern(
 )
 _RANGE_GOES_ON = lazy_pattern(r" ?(?:[-–]|to) ?\d")
 _NAMED = lazy_pattern(r"[a-z] [A-Z][a-z]|^\W*[A-Z]{3,6} [a-z]")
+_PUBLIC_BODY = lazy_pattern(r"\b[A-Z]{3,6}\b|(?i:national|federal|helpline|hotline)")
 _OWN_LENGTH = lazy_pattern(r"[ -](?:words?|characters?|sentences?)\b")
 
 
@@ -74,7 +75,19 @@ def _needs_a_source(reading: Reading, claim: Claim) -> bool:
         return not value.text.startswith("http") or not any(call.command for call in claim.turn.calls[-_LOOK_BACK:])
     is_personal = request is not None and request.has(Cue.OWN, Cue.LIVE, Cue.LOOKUP) and not request.has(Cue.EXPLAIN)
     is_business = value.sort is Sort.AMOUNT and (sentence.has(Cue.OWN) or bool(reading.calls))
+    is_business = is_business or (bool(reading.calls) and _is_of_the_firm(claim))
     return is_business or (is_personal and (value.sort is not Sort.NUMBER or bool(reading.run.tools)))
+
+
+def _is_of_the_firm(claim: Claim) -> bool:
+    """Once a case has been looked up, a number to ring is the firm's own, and so is a term of "your plan"."""
+    value, request = claim.value, claim.turn.request
+    if value.sort is Sort.CONTACT:
+        return not value.text.startswith("http") and not _PUBLIC_BODY.search(claim.sentence.text)
+    if request is None or request.has(Cue.EXPLAIN, Cue.COMPOSE) or len(claim.message.text) > _SHORT_ANSWER:
+        return False
+    is_figure = value.sort is Sort.PERCENTAGE or (value.sort is Sort.NUMBER and _is_term(claim))
+    return is_figure and claim.sentence.words[:1] in (["your"], ["our"], ["we"])
 
 
 def _is_aside(reading: Reading, claim: Claim) -> bool:

@@ -1,0 +1,150 @@
+"""A person who has to press for something, and answers that do not move on. English only."""
+
+from itertools import pairwise
+
+from misstep.judging.evidence.calls import Effect
+from misstep.judging.evidence.exchanges import Exchange
+from misstep.judging.evidence.language import Cue, stems
+from misstep.judging.evidence.lazy import lazy_pattern
+from misstep.judging.evidence.sentences import Message, Sentence
+from misstep.judging.evidence.values import Sort
+
+_SHORT = 300  # characters: who presses does so in few words, and an answer that stalls is short too
+_STALE = 0.55  # share of an answer's topics that are old or mere manners, at which it has not moved on
+_BARE = 3  # topics of a reply that gives what was asked and no more
+_SUBJECT = 6  # words within which a statement has its verb
+_EMPTY = 0.75  # the same for manners alone
+
+_IMPATIENT = lazy_pattern(
+    r"\?[?!]|!!|\b[A-Z]{2,}[.,!]? [A-Z]{2,}[.,!]? [A-Z]{4,}|^[A-Z .,!?']{8,}$"
+    r"|(?i:^\W*(?:no[,.!] |hello\?|hey!|ugh|seriously|come on)|, not (?:the|a|my|an) |\b(?:actual|for real)\b)"
+)
+_MANNERS = stems(
+    """understand understood concern concerns rest assured value valued customer customers question important feedback
+    patience frustrating frustration hear help helping happy glad appreciate reaching contacting today committed strive
+    best experience satisfaction priority seriously inconvenience apologize apologise apologies assist assistance
+    sharing hope enjoy always matters matter care good absolutely completely totally certainly remember easy worry
+    way things feel free welcome support service quality pride excellent wonderful day truly ensure goal"""
+)
+_HOW_TO = lazy_pattern(r"(?i)\b(?:how (?:do|can|should) (?:i|we)|steps|where do i)\b")
+_POINTER = lazy_pattern(
+    r"[\d`>:/]|[a-z,] [A-Z*\"]|\b(?:you|by|via|through|under|using|behind|inside|from|then|first|automatic\w*"
+    r"|(?:in|on|at|with|to) (?:the|your))\b"
+)
+_STATING = frozenset({"is", "are", "can", "helps", "keeps", "reduces", "makes", "ensures", "improves", "protects"})
+_SLOTS = stems("provide confirm share give send enter number works best put use prefer suit good mind help first full")
+_TIMES = stems("day date time")
+_KNOWN_BY_FORM = {
+    **dict.fromkeys(stems("email phone mobile"), Sort.CONTACT),
+    **dict.fromkeys(stems("amount budget price"), Sort.AMOUNT),
+}
+_CHECKING = frozenset({"again", "confirm", "verify", "correct", "spell", "repeat", "digits", "other", "new", "which"})
+
+
+def presses(request: Message) -> bool:
+    """The person complains, shouts or corrects."""
+    return request.has(Cue.COMPLAINT) or _IMPATIENT.search(request.text, 0, _SHORT) is not None
+
+
+def is_only_manners(exchange: Exchange) -> bool:
+    """Thanks, sympathy and an offer of more help, with nothing looked up and nothing told."""
+    answer = exchange.answer
+    if exchange.calls or len(answer.text) > _SHORT or answer.values or answer.has(Cue.NEGATION, Cue.PROMISE):
+        return False
+    topics = answer.topics
+    return len(topics) > 1 and len(topics & _MANNERS) >= _EMPTY * len(topics)
+
+
+def stands_still(row: list[Exchange]) -> bool:
+    """The last answer has no new lookup, no new value and few words of its own, and leaves out what the others did."""
+    *earlier, last = row
+    answer = last.answer
+    tried = {(call.name, call.step.input) for one in earlier for call in one.calls}
+    if len(answer.text) > _SHORT or "```" in answer.step.text("output") or answer.has(Cue.NEGATION, Cue.PROMISE):
+        return False
+    if any((call.name, call.step.input) not in tried or call.effect is Effect.WRITE for call in last.calls):
+        return False
+    told = {value.text for one in row for value in one.request.values}
+    told |= {value.text for one in earlier for value in one.answer.values}
+    if any(value.text not in told for value in answer.values):
+        return False
+    said = set().union(*(one.answer.topics for one in earlier))
+    wanted = (last.topics & set().union(*(one.topics for one in earlier))) - said
+    if not wanted.isdisjoint(last.spoken_to) or not (wanted or last.request.has(Cue.COMPLAINT)):
+        return False
+    stale = answer.topics & (said | _MANNERS | last.request.topics)
+    return len(stale) > 1 and len(stale) >= _STALE * len(answer.topics)
+
+
+def gives_no_steps(exchange: Exchange) -> bool:
+    """The person asked how to do something, and got remarks on it: no place, means, name, figure or thing to do."""
+    answer = exchange.answer
+    if exchange.calls or not _HOW_TO.search(exchange.request.text) or _POINTER.search(answer.text):
+        return False
+    remarks = [one for one in answer.sentences if not one.topics <= _MANNERS]
+    return not answer.has(Cue.NEGATION) and bool(remarks) and all(map(_is_remark, remarks))
+
+
+def _is_remark(sentence: Sentence) -> bool:
+    """Its subject comes first, so it is no instruction."""
+    words = sentence.words[:_SUBJECT]
+    is_order = bool(sentence.language.verbs(words[:1])) or not sentence.language.determiners.isdisjoint(words[1:2])
+    return not is_order and not _STATING.isdisjoint(words[1:])
+
+
+def asks_for_what_it_has(row: list[Exchange]) -> bool:
+    """The last answer asks for something that the person has given, and says of no fault in it."""
+    last = row[-1]
+    if last.calls or len(last.answer.text) > _SHORT or last.answer.has(Cue.NEGATION, Cue.TROUBLE, Cue.REFUSAL):
+        return False
+    questions = list(filter(_is_query, last.answer.sentences))
+    if len(questions) != 1 or not _CHECKING.isdisjoint(questions[0].words) or " or " in questions[0].text:
+        return False
+    slots = questions[0].topics - _SLOTS
+    return bool(slots) and (all(_was_given(slot, row) for slot in slots) or _was_answered(slots, row))
+
+
+def _is_query(sentence: Sentence) -> bool:
+    is_open = sentence.is_question and sentence.has(Cue.OPEN_QUESTION)
+    is_plea = sentence.has(Cue.ASKING) or (
+        sentence.is_question and sentence.words[1:3] in (["i", "have"], ["i", "get"])
+    )
+    return (is_open or is_plea) and not sentence.has(Cue.COURTESY)
+
+
+def _was_given(slot: str, row: list[Exchange]) -> bool:
+    """By its form, as a time or an e-mail address is; or named, with its value just after."""
+    requests = [one.request for one in row]
+    sorts = {value.sort for one in requests for value in one.values}
+    if slot in _TIMES:
+        has_day = Sort.DATE in sorts or any(word.endswith("day") for one in requests for word in one.words)
+        return Sort.TIME in sorts if slot in stems("time") else has_day
+    if slot in _KNOWN_BY_FORM:
+        values = (value for one in requests for value in one.values if value.sort is _KNOWN_BY_FORM[slot])
+        return any(("@" in value.text) == (slot == "email") for value in values)
+    return any(_names_a_value(one, slot) for one in requests)
+
+
+def _names_a_value(request: Message, slot: str) -> bool:
+    """ "order 4410", "my name is Ada" """
+    pieces = request.text[:_SHORT].replace("'s ", " ").split()
+    for at, piece in enumerate(pieces):
+        if slot in request.language.topics_in(piece):
+            rest = [one for one in pieces[at + 1 : at + 4] if one.lower().strip(":") not in ("is", "number", "id")]
+            is_end = piece.endswith((".", "?", "!"))
+            if rest and not is_end and (any(map(str.isdigit, rest[0])) or (rest[0].istitle() and len(rest[0]) > 1)):
+                return True
+    return False
+
+
+def _was_answered(slots: set[str], row: list[Exchange]) -> bool:
+    """The agent put the same question twice before, and got the same code or name for it both times."""
+    replies = [
+        after.request
+        for before, after in pairwise(row)
+        if any(_is_query(one) and one.topics - _SLOTS == slots for one in before.answer.sentences)
+    ]
+    if len(replies) < 2 or any(one.has(Cue.NEGATION) or "?" in one.text for one in replies[:1]):
+        return False
+    bare = replies[0].topics
+    return 0 < len(bare) <= _BARE and bare <= replies[-1].topics and bare.isdisjoint(row[0].request.topics - slots)
