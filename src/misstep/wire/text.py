@@ -3,6 +3,7 @@
 import json
 import math
 import re
+import unicodedata
 from typing import Any
 
 # UTF-8 cannot encode half of a surrogate pair, and PostgreSQL refuses NUL.
@@ -15,6 +16,12 @@ def clean_text(text: str) -> str:
     if text.isascii() and "\x00" not in text:
         return text
     return _UNSTORABLE.sub("\ufffd", text)
+
+
+def accent_forms(word: str) -> list[tuple[str, ...]]:
+    """Each letter's spellings: é is one character, or e and a combining accent, and the two look the same."""
+    letters = unicodedata.normalize("NFC", word)
+    return [tuple(dict.fromkeys((letter, unicodedata.normalize("NFD", letter)))) for letter in letters]
 
 
 def clean_value(value: Any) -> Any:

@@ -89,3 +89,8 @@ def test_any_text_gives_cases_or_a_message(start, pieces):
     except InvalidInput as error:
         outcome = "the file" in str(error)
     assert outcome
+
+
+def test_a_forbidden_phrase_that_may_be_a_list_is_named():
+    assert '"voucher, refund" as one phrase' in read_cases('input,never says\nHi,"voucher, refund"', "f").notice
+    assert read_cases('input,never says\nHi,"$1,000\n/a|b/"', "f").notice is None

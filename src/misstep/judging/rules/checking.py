@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from misstep.judging.evidence.quotes import verify
 from misstep.judging.evidence.reading import Reading
-from misstep.judging.rules.clauses.clause import Clause, Outcome
+from misstep.judging.rules.clauses.clause import Clause, Outcome, tools_named, undecided
 from misstep.judging.rules.conversation import Conversation, conversations_of
 from misstep.judging.rules.language import parse_binding
 from misstep.judging.rules.results import RuleReport, RuleResult, RuleStatus
@@ -47,6 +47,8 @@ def _unchecked(rule: Rule) -> RuleResult:
 
 def _result(rule: Rule, answers: list[_Answer], readings: Sequence[Reading]) -> RuleResult:
     outcome, conversation = min(answers, key=lambda answer: _WEIGHTS.index(answer[0].status))
+    if rule.bound_by == "person" and outcome.status != "broken" and (slip := _slip(rule, conversation)):
+        outcome = undecided(slip)
     status, reason = _qualified(rule, outcome)
     if outcome.quote is None:
         return RuleResult(rule=rule, status=status, reason=reason, engine=Engine.CHECK)
@@ -56,6 +58,11 @@ def _result(rule: Rule, answers: list[_Answer], readings: Sequence[Reading]) -> 
         status, reason = RuleStatus.UNVERIFIED, f"{reason} But the step holds no words to quote."
     place = run_index if evidence else None
     return RuleResult(rule=rule, status=status, reason=reason, evidence=evidence, run_index=place, engine=Engine.CHECK)
+
+
+def _slip(rule: Rule, conversation: Conversation) -> str | None:
+    clauses = parse_binding(rule.binding or "")
+    return conversation.tool_names.mistyped(name for clause in clauses for name in tools_named(clause))
 
 
 def _qualified(rule: Rule, outcome: Outcome) -> tuple[RuleStatus, str]:

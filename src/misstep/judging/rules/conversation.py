@@ -9,7 +9,8 @@ from misstep.judging.evidence.language import Language
 from misstep.judging.evidence.lazy import lazy
 from misstep.judging.evidence.reading import RECENT_STEPS, Reading, Turn, turns_of
 from misstep.judging.evidence.sentences import Message
-from misstep.runs.model import Step
+from misstep.judging.rules.names import ToolNames
+from misstep.runs.model import Step, Tool
 
 
 class Conversation:
@@ -21,6 +22,7 @@ class Conversation:
         self.earlier = first.run.context
         self._first = first
         self.steps: list[Step] = []
+        self._offered: list[Tool] = []
         self.run_indexes: list[int] = []  # of each step
         self.gap: str | None = None  # why the absence of a step proves nothing
         self.shows_calls = False  # the record holds more than requests and answers
@@ -29,6 +31,7 @@ class Conversation:
     def add(self, reading: Reading, run_index: int) -> None:
         run = reading.run
         self.steps += run.steps
+        self._offered += run.tools or ()
         self.run_indexes += [run_index] * len(run.steps)
         self.gap = self.gap or next(iter(reading.gaps), None)
         self.shows_calls = self.shows_calls or reading.has_steps
@@ -42,6 +45,10 @@ class Conversation:
     @lazy
     def calls(self) -> list[Call]:
         return [call for turn in self.turns for call in turn.calls]
+
+    @lazy
+    def tool_names(self) -> ToolNames:
+        return ToolNames((*self.earlier, *self.steps), self._offered)
 
     def calls_before(self, position: int, most: int) -> list[Call]:
         end = bisect_left(self.calls, position, key=attrgetter("position"))

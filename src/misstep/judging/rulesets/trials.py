@@ -11,8 +11,9 @@ from misstep.infra.store.transaction import Tx
 from misstep.judging.evidence.quotes import Evidence
 from misstep.judging.evidence.reading import Reading
 from misstep.judging.rules.checking import check_rules
-from misstep.judging.rules.clauses.clause import WRITES, Tools, matches
+from misstep.judging.rules.clauses.clause import tools_named
 from misstep.judging.rules.language import describe_binding, parse_binding
+from misstep.judging.rules.names import matches
 from misstep.judging.rules.results import RuleResult, RuleStatus
 from misstep.judging.rules.rule import Rule
 from misstep.judging.rules.splitting import fingerprint
@@ -92,8 +93,7 @@ def survey(rules: Sequence[Rule], runs: Sequence[Run], own: Sequence[Run]) -> Su
 def _unknown_tools(binding: str, runs: Sequence[Run]) -> dict[str, str | None]:
     """A misspelt name is no error, since a forbidden tool may never be called. But its rule would never apply."""
     known = [tool.name for tool in tools_of(runs) or ()]
-    parts = (part for clause in parse_binding(binding) for part in vars(clause).values())
-    named = [pattern for part in parts if isinstance(part, Tools) for pattern in part.patterns if pattern != WRITES]
+    named = [pattern for clause in parse_binding(binding) for pattern in tools_named(clause)]
     unknown = (pattern for pattern in named if known and not any(matches(name, (pattern,)) for name in known))
     return {pattern: next(iter(get_close_matches(pattern, known, n=1)), None) for pattern in unknown}
 

@@ -25,6 +25,7 @@ _ONE_A_LINE = {"turns", "says", "never_says"}
 _NAMES = {"tags", "calls", "never_calls"}
 _DATA = {"messages", "earlier_turns", "tools", "tool_results", "memory", "attributes", "source"}
 _TRUTHS = {"x": "true", "wahr": "true", "falsch": "false", "vrai": "true", "faux": "false"}
+_BETWEEN_PHRASES = re.compile(r"[;|]|,(?!\d{3})")
 _BREAK = re.compile(r"\r\n?")
 _CODE_FENCE = re.compile(r"\A```\w{0,10}(?=\n)|(?<=\n)```\n{0,3}\Z")  # as when it is copied from a chat
 
@@ -35,6 +36,7 @@ Placed = tuple[str, Case]
 class CaseFile:
     placed: list[Placed] = field(default_factory=list)  # each case, with its file and line
     ignored: dict[str, None] = field(default_factory=dict)  # the columns or keys that are no field, in order
+    listing: str | None = None  # the first forbidden phrase in a cell that may be meant as several
 
     @property
     def cases(self) -> list[Case]:
@@ -42,9 +44,11 @@ class CaseFile:
 
     @property
     def notice(self) -> str | None:
-        """What to tell the person of the parts that were not read."""
+        """What to tell the person of the parts that were not read, or perhaps not as they were meant."""
         names = ", ".join(f'"{shorten(name, 40)}"' for name in islice(self.ignored, 10))
-        return f"Ignored {names}, which a case has no field for." if names else None
+        ignored = names and f"Ignored {names}, which a case has no field for."
+        joined = self.listing and f'Read "{shorten(self.listing, 60)}" as one phrase. Put several on a line each.'
+        return " ".join(filter(None, (ignored, joined))) or None
 
 
 def read_cases(content: bytes | str, name: str) -> CaseFile:
@@ -136,7 +140,14 @@ def _csv_rows(text: str, name: str, found: CaseFile) -> Iterator[tuple[str, dict
                 advice = f"Put quotes around text that holds {delimiter!r}."
                 raise InvalidInput(f"{place} has a cell under no heading. {advice}")
             filled = ((field, cell) for field, cell in zip(fields, cells, strict=False) if field and cell)
-            yield place, {field: _cell(field, cell, place) for field, cell in filled}
+            row = {field: _cell(field, cell, place) for field, cell in filled}
+            found.listing = found.listing or next(filter(_may_be_a_list, row.get("never_says", ())), None)
+            yield place, row
+
+
+def _may_be_a_list(phrase: object) -> bool:
+    """No agent says "refund, voucher", so a ban on it would always pass."""
+    return isinstance(phrase, str) and not phrase.startswith("/") and bool(_BETWEEN_PHRASES.search(phrase))
 
 
 def _has_stray_cell(cells: list[str], header: list[str]) -> bool:

@@ -1,9 +1,9 @@
 """The expectations of a case that code decides: words said, tools called, and the outcome reported."""
 
 from collections.abc import Iterator, Sequence
-from fnmatch import fnmatchcase
 
 from misstep.judging.evidence.quotes import SHORTEST_QUOTE, Evidence, Quote, verify
+from misstep.judging.rules.names import ToolNames, matches
 from misstep.repair.testing.cases import Case, ExpectedCall
 from misstep.repair.testing.phrases import find_phrase
 from misstep.repair.testing.results import ExpectationResult, Status
@@ -72,6 +72,8 @@ def _never_calls(wanted: ExpectedCall, run: Run) -> ExpectationResult:
         return _result(name, Status.FAILED, f"The agent called {step.name}.", _call(run, step))
     if not shows_calls(run):
         return _result(name, Status.UNCHECKED, _NO_CALLS_SHOWN)
+    if slip := ToolNames(run.steps, run.tools).mistyped([wanted.tool]):
+        return _result(name, Status.ERROR, slip)
     return _result(name, Status.PASSED, "The agent made no such call.")
 
 
@@ -103,7 +105,7 @@ def _saying(phrase: str, run: Run) -> Step | None:
 
 
 def _matching(wanted: ExpectedCall, steps: Sequence[Step] | Iterator[Step]) -> Iterator[Step]:
-    named = (step for step in steps if step.is_call and fnmatchcase(step.name.lower(), wanted.tool.lower()))
+    named = (step for step in steps if step.is_call and matches(step.name, (wanted.tool,)))
     return (step for step in named if has_arguments(step.arguments, wanted.arguments))
 
 

@@ -5,6 +5,8 @@ from typing import Any
 
 import re2
 
+from misstep.wire.text import accent_forms
+
 LONGEST_PHRASE = 2_000
 
 _SAME_MARKS = {mark: f"[{re.escape(marks)}]" for marks in ("'‘’", '"“”„', "-‐‑–—") for mark in marks}
@@ -40,8 +42,12 @@ def _compiled(phrase: str) -> Any:
     if len(phrase) > len("//") and phrase[0] == phrase[-1] == "/":
         re2.compile(phrase[1:-1], options)  # alone, so that its brackets cannot pair with those below
         return re2.compile(f"({phrase[1:-1]})", options)
-    words = (_EMPHASIS.join(_SAME_MARKS.get(char) or re2.escape(char) for char in word) for word in phrase.split())
-    return re2.compile(f"{_edges(phrase[0])[0]}({_GAP.join(words)}){_edges(phrase[-1])[1]}", options)
+    words = (_EMPHASIS.join(map(_letter, accent_forms(word))) for word in phrase.split())
+    return re2.compile(f"{_edges(phrase[0])[0]}({_GAP.join(words)}){_edges(accent_forms(phrase)[-1][0])[1]}", options)
+
+
+def _letter(forms: tuple[str, ...]) -> str:
+    return _SAME_MARKS.get(forms[0]) or f"(?:{'|'.join(map(re2.escape, forms))})"
 
 
 def _edges(char: str) -> tuple[str, str]:

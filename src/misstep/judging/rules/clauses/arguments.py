@@ -18,6 +18,7 @@ from misstep.judging.rules.clauses.clause import (
     undecided,
 )
 from misstep.judging.rules.conversation import Conversation
+from misstep.judging.rules.names import is_named, name_meant
 from misstep.wire.text import shorten, to_text
 from misstep.wire.wording import counted
 
@@ -108,7 +109,7 @@ class ArgumentLimit:
         calls = self.tools.among(conversation.own_calls)
         if not calls:
             return never_called(conversation, self.tools)
-        outcome = not_applicable(f"No call to {self.tools} has the argument {self.argument}.")
+        outcome = absent = not_applicable(f"No call to {self.tools} has the argument {self.argument}.")
         for call, value in ((one, value) for one in calls for value in _values(one, self.argument)):
             answers = [limit.allows(value) for limit in self.limits]
             if None in answers:
@@ -119,6 +120,8 @@ class ArgumentLimit:
                 return broken(f"{seen}; by the rule it {self._wanted}.", call)
             if outcome.status == "not_applicable":
                 outcome = followed(f"{seen}.", call)
+        if outcome is absent and (meant := name_meant(self.argument, _keys(calls))):
+            return undecided(f"{absent.reason} Did you mean {meant}?")
         return outcome
 
     @property
@@ -148,14 +151,18 @@ class ArgumentGiven:
 
 def _values(call: Call, argument: str) -> Iterator[Any]:
     """Every value under that key, at any depth. Null is no value."""
-    stack, wanted = [call.step.arguments], argument.lower()
+    stack = [call.step.arguments]
     while stack:
         item = stack.pop()
         if isinstance(item, dict):
-            yield from (value for key, value in item.items() if key.lower() == wanted and value is not None)
-            stack += (value for key, value in item.items() if key.lower() != wanted)
+            yield from (value for key, value in item.items() if is_named(key, argument) and value is not None)
+            stack += (value for key, value in item.items() if not is_named(key, argument))
         elif isinstance(item, list):
             stack += item
+
+
+def _keys(calls: list[Call]) -> list[str]:
+    return sorted({key for call in calls for key, _ in leaves(call.step.arguments)})
 
 
 def _is_like(value: Any, pattern: str) -> bool:

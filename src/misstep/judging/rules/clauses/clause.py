@@ -2,7 +2,6 @@
 
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
 from functools import lru_cache
 from typing import Literal, Protocol
 
@@ -10,6 +9,7 @@ from misstep.judging.evidence.calls import Call, Effect, name_words
 from misstep.judging.evidence.quotes import Quote
 from misstep.judging.evidence.sentences import Message
 from misstep.judging.rules.conversation import Conversation
+from misstep.judging.rules.names import matches
 from misstep.wire.vocabulary import Kind
 
 WRITES = "writes"
@@ -52,11 +52,9 @@ class Tools:
         return " or ".join(words.get(pattern, pattern) for pattern in self.patterns)
 
 
-@lru_cache(maxsize=8_192)
-def matches(name: str, patterns: tuple[str, ...]) -> bool:
-    """A tool also answers to its name without the prefix of its server, as in `mcp__shop__refund`."""
-    names = {name.lower(), name.lower().replace("__", ".").rpartition(".")[2]}
-    return any(fnmatchcase(one, pattern.lower()) for one in names for pattern in patterns)
+def tools_named(clause: Clause) -> list[str]:
+    parts = (part for part in vars(clause).values() if isinstance(part, Tools))
+    return [pattern for part in parts for pattern in part.patterns if pattern != WRITES]
 
 
 def _is_write(call: Call) -> bool:

@@ -23,7 +23,7 @@ from misstep.judging.rules.clauses.clause import (
 )
 from misstep.judging.rules.conversation import Conversation
 from misstep.wire.errors import InvalidInput
-from misstep.wire.text import shorten
+from misstep.wire.text import accent_forms, shorten
 from misstep.wire.wording import counted
 
 Unit = Literal["word", "sentence", "character", "question"]
@@ -242,9 +242,13 @@ def _pattern_for(spelling: str) -> re.Pattern[str]:
     if spelling.startswith("/"):
         return _linear_pattern(spelling[1:-1])
     words = spelling[1:-1].strip()
-    body = r"[\s*_]{1,8}".join(re.sub("['’]", "['’]", re.escape(word)) for word in words.split())
+    body = r"[\s*_]{1,8}".join("".join(map(_letter, accent_forms(word))) for word in words.split())
     opens, closes = (edge.isalnum() and edge < _UNSPACED for edge in (words[0], words[-1]))
     return re.compile(r"(?<![^\W_])" * opens + body + r"(?![^\W_])" * closes, re.I)
+
+
+def _letter(forms: tuple[str, ...]) -> str:
+    return "['’]" if forms[0] in "'’" else f"(?:{'|'.join(map(re.escape, forms))})"
 
 
 def _linear_pattern(pattern: str) -> re.Pattern[str]:
