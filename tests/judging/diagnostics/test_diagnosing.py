@@ -68,6 +68,16 @@ def test_a_broken_rule_is_drift_and_counts_once_when_a_judge_also_holds_it():
         ]
 
 
+def test_one_sentence_can_hold_several_faults():
+    turn = graded(talk("Where is order A-4417?", ORDER, "I guarantee that ZX99812345 arrives today 🚚."))
+    bindings = {"No promises.": 'never say "guarantee"', "Promise nothing.": 'never say "guarantee"'}
+    rules = [
+        Rule(text=text, binding=binding) for text, binding in (bindings | {"Be sober.": "never say emoji"}).items()
+    ]
+    found = diagnose([turn], rules=check_rules(rules, [turn.reading])).findings
+    assert sorted(one.kind for one in found) == ["broken_rule", "broken_rule", "unsupported_claim"]
+
+
 @pytest.mark.parametrize("confidence", [None, 0.3, 1])
 def test_a_fail_of_any_judge_keeps_a_session_out_of_the_green(confidence):
     proof = verify(CLEAN, Quote(text="It has shipped."))

@@ -49,7 +49,7 @@ def _severity(sighting: Sighting) -> Severity:
 
 def _charged_once(conversation: Conversation, sightings: Iterable[Sighting]) -> Iterator[Sighting]:
     """Of the sightings that blame the same call or the same words, the gravest stands. On a tie, code's does."""
-    blamed: dict[tuple[str, str], list[Citation]] = defaultdict(list)
+    blamed: dict[tuple[str, str], list[tuple[Citation, Sighting]]] = defaultdict(list)
     for sighting in sorted(
         sightings, key=lambda one: (-WEIGHTS[_severity(one)], one.engine is Engine.MODEL, -one.confidence)
     ):
@@ -57,11 +57,21 @@ def _charged_once(conversation: Conversation, sightings: Iterable[Sighting]) -> 
         if not any(
             conversation.step_of(one).is_call or (other.start < one.end and one.start < other.end)
             for one in own
-            for other in blamed[one.run_id, one.step_id]
+            for other, charged in blamed[one.run_id, one.step_id]
+            if not _are_apart(sighting, charged)
         ):
             for citation in own:
-                blamed[citation.run_id, citation.step_id].append(citation)
+                blamed[citation.run_id, citation.step_id].append((citation, sighting))
             yield sighting
+
+
+def _are_apart(one: Sighting, other: Sighting) -> bool:
+    """One sentence can break two rules, and a rule that code checks is never about whether the words are true."""
+    rules = [sighting for sighting in (one, other) if sighting.kind == "broken_rule"]
+    if len(rules) == 2:
+        return all(one.facts.get(name) != other.facts.get(name) for name in ("rule", "reason"))
+    patterns = {fault_kinds()[sighting.kind].pattern for sighting in (one, other)}
+    return any(rule.engine is Engine.CHECK for rule in rules) and Pattern.HALLUCINATION_BURST in patterns
 
 
 def _blamed_by(sighting: Sighting) -> list[Citation]:
