@@ -95,7 +95,7 @@ def get_delivery_settings(call: Call, request: Request) -> settings.DeliverySett
 def set_messages(call: Call, request: settings.Messages) -> settings.DeliverySettings:
     """Set the address that links in messages start with, and when the digest is sent."""
     with call.write() as tx:
-        settings.MESSAGES.set(tx, request)
+        settings.MESSAGES.change(tx, request)
         return settings.delivery_settings(tx)
 
 

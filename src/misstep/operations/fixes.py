@@ -11,7 +11,7 @@ from misstep.judging.grading.catalog import judge_named
 from misstep.memory.merging import Resolution
 from misstep.operations.behaviors import reach_behavior
 from misstep.operations.operation import Call, Effect, operation
-from misstep.repair.fixes import canary, policy, proof, proposing, records, shipping, testing, views
+from misstep.repair.fixes import canary, policy, proof, proposing, records, shipping, testing, verifying, views
 from misstep.repair.fixes.draft import Handoff, NewEntry
 from misstep.repair.fixes.failing import Origin, origin_of
 from misstep.repair.fixes.records import FixRef, Mover
@@ -20,7 +20,7 @@ from misstep.repair.fixes.tables import Policy
 from misstep.repair.fixes.views import Fix, FixDetail, FixFilter
 from misstep.repair.replay import webhook
 from misstep.wire.errors import Conflict, InvalidInput
-from misstep.wire.shapes import Name, Number, OneAgent, Page, Request
+from misstep.wire.shapes import Moment, Name, Number, OneAgent, Page, Request
 
 MOST_ENTRIES = 20
 
@@ -64,6 +64,10 @@ class UndoFix(MoveFix):
 
 class ShipFix(UndoFix):
     agent_version: Name | None = Field(None, description="That will carry a handoff. Default: the next new one.")
+
+
+class DeployFix(MoveFix):
+    at: Moment | None = Field(None, description="Since when the change is running. Default: now.")
 
 
 class AttachFix(OneFix):
@@ -142,6 +146,14 @@ def ship_fix(call: Call, request: ShipFix) -> FixDetail:
         return _detail(tx, shipped)
 
 
+@operation("POST /eval/fixes/{id}/deployed", Effect.WRITE, Role.EDITOR)
+def mark_fix_deployed(call: Call, request: DeployFix) -> FixDetail:
+    """Say that a handoff's change is running, if no new agent version will show it. Its verification then begins."""
+    with call.write() as tx:
+        fix = _reach(call, tx, request.id)
+        return _detail(tx, verifying.mark_deployed(tx, fix.id, _mover(call, request), at=request.at))
+
+
 @operation("POST /eval/fixes/{id}/rollback", Effect.WRITE, Role.EDITOR)
 def roll_back_fix(call: Call, request: UndoFix) -> FixDetail:
     """Have memory say again what it said before the fix. Nothing is deleted."""
@@ -208,7 +220,7 @@ def get_fix_settings(call: Call, request: Request) -> FixSettings:
 def set_fix_settings(call: Call, request: FixSettings) -> FixSettings:
     """Choose how fixes are tested and verified. A canary that is running keeps its own settings."""
     with call.write() as tx:
-        return SETTINGS.set(tx, request)
+        return SETTINGS.change(tx, request)
 
 
 def _origin(call: Call, tx: Tx, request: ProposeFix) -> Origin:

@@ -128,7 +128,7 @@ def get_incident_thresholds(call: Call, request: Request) -> Thresholds:
 def set_incident_thresholds(call: Call, request: Thresholds) -> Thresholds:
     """Choose when an incident opens. It applies from a behavior's next run."""
     with call.write() as tx:
-        return THRESHOLDS.set(tx, request)
+        return THRESHOLDS.change(tx, request)
 
 
 def _view(tx: Tx, incident_id: int) -> Incident:

@@ -132,9 +132,13 @@ class Operation(Generic[Input, Output]):
                     f'"{name}" is nested more than {DEEPEST} levels deep. Flatten it, or send it as text.'
                 )
         try:
-            return self.input.model_validate({name: fields[name] for name in fields if name not in self._ignored})
+            request = self.input.model_validate({name: fields[name] for name in fields if name not in self._ignored})
         except ValidationError as error:
             raise InvalidFields(error) from None
+        for name, value in fields.items():  # Pydantic would read `"run_days": true` as one day
+            if isinstance(value, bool) and type(getattr(request, name, None)) in (int, float):
+                raise InvalidInput(f'"{name}" is {str(value).lower()}; expected a number.')
+        return request
 
     def run(self, call: Call, fields: Mapping[str, Any]) -> Output:
         self.admit(call.caller)

@@ -43,7 +43,7 @@ def preview_retention(call: Call, request: Period) -> Expiring:
 def set_retention(call: Call, request: Retention) -> Retention:
     """Choose how long runs and reports are kept. What is older is deleted within the hour. A field left out stays."""
     with call.write() as tx:
-        return RETENTION.set(tx, RETENTION.get(tx).model_copy(update=request.model_dump(exclude_unset=True)))
+        return RETENTION.change(tx, request)
 
 
 @operation("DELETE /runs/{id}", Effect.DESTRUCTIVE, Role.EDITOR)

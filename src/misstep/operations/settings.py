@@ -76,8 +76,10 @@ def get_model_in_use(call: Call, request: Request) -> ModelInUse:
 @operation("PUT /settings/model", Effect.WRITE, Role.ADMIN)
 def set_model(call: Call, request: ModelSettings) -> ModelSettings:
     """Choose the model. Its API key comes from the server's environment, and is never stored."""
+    if "model" in request.model_fields_set:  # the last model's server is not this one's
+        request = request.model_copy(update={"base_url": request.base_url})
     with call.write() as tx:
-        return MODEL.set(tx, request)
+        return MODEL.change(tx, request)
 
 
 @operation("POST /settings/model/test", Effect.READ, Role.ADMIN)
@@ -97,23 +99,23 @@ def try_model(call: Call, request: ModelSettings) -> ModelTest:
 def set_prices(call: Call, request: Prices) -> Prices:
     """Set your own prices for models. Stored runs are priced again in the background."""
     with call.write() as tx:
-        old, new = PRICES.get(tx).models, request.models
-        reprice(tx, (name for name in old | new if old.get(name) != new.get(name)))
-        return PRICES.set(tx, request)
+        old, prices = PRICES.get(tx).models, PRICES.change(tx, request)
+        reprice(tx, (name for name in old | prices.models if old.get(name) != prices.models.get(name)))
+        return prices
 
 
 @operation("PUT /settings/budget", Effect.WRITE, Role.ADMIN)
 def set_budget(call: Call, request: spend.Budget) -> spend.Budget:
     """Set the monthly cap on what models may cost."""
     with call.write() as tx:
-        return spend.BUDGET.set(tx, request)
+        return spend.BUDGET.change(tx, request)
 
 
 @operation("PUT /settings/redaction", Effect.WRITE, Role.ADMIN)
 def set_redaction(call: Call, request: Redaction) -> Redaction:
     """Choose what is redacted from runs that arrive from now on."""
     with call.write() as tx:
-        return REDACTION.set(tx, request)
+        return REDACTION.change(tx, request)
 
 
 @operation("POST /settings/redaction/test", Effect.READ, Role.ADMIN)
@@ -131,7 +133,7 @@ def try_redaction(call: Call, request: TryRedaction) -> Redacted:
 def set_sealing(call: Call, request: Sealing) -> Sealing:
     """Choose how long a trace waits for more spans before it becomes a run."""
     with call.write() as tx:
-        return SEALING.set(tx, request)
+        return SEALING.change(tx, request)
 
 
 @operation("GET /spend", Effect.READ, Role.VIEWER)

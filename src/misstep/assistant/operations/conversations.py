@@ -209,7 +209,7 @@ def get_assistant_limits(call: Call, request: Request) -> AssistantLimits:
 def set_assistant_limits(call: Call, request: AssistantLimits) -> AssistantLimits:
     """Set how many steps and dollars one answer may take."""
     with call.write() as tx:
-        return LIMITS.set(tx, request)
+        return LIMITS.change(tx, request)
 
 
 def _reach(call: Call, tx: Tx, exchange_id: int) -> Row:

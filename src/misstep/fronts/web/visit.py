@@ -93,6 +93,10 @@ class Visit:
         given = from_query(operation.input, self.form if self.request.method == "POST" else self.query)
         return {name: value for name, value in given.items() if name in operation.input.model_fields}
 
+    def settings(self, operation: Operation[Any, Any]) -> dict[str, Any]:
+        """Every field of a form of settings. An empty one is back at its default, where one left out would be kept."""
+        return dict(operation.input.model_construct()) | self.fields(operation)
+
     @property
     def root(self) -> str:
         """The sub-path that the app is served under, such as "/misstep"; mostly empty."""

@@ -4,10 +4,11 @@ from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 import sqlalchemy as sa
-from pydantic import BaseModel
+from pydantic import BaseModel, ValidationError
 
 from misstep.infra.store.columns import Text, metadata
 from misstep.infra.store.transaction import Tx
+from misstep.wire.shapes import InvalidFields
 
 Value = TypeVar("Value", bound=BaseModel)
 
@@ -32,3 +33,11 @@ class Preference(Generic[Value]):
     def set(self, tx: Tx, value: Value) -> Value:
         tx.upsert(preferences, [{"name": self.name, "value": value.model_dump_json()}])
         return value
+
+    def change(self, tx: Tx, changes: Value) -> Value:
+        """The fields that `changes` leaves out keep their values."""
+        given = changes.model_dump(include=changes.model_fields_set)
+        try:
+            return self.set(tx, self.shape.model_validate(self.get(tx).model_dump() | given))
+        except ValidationError as error:
+            raise InvalidFields(error) from None

@@ -92,7 +92,7 @@ def change_settings(tx: Tx, settings: ReportSettings) -> ReportSettings:
     lock_agents(tx, agent_ids)
     tx.execute(session_reports.update().where(_reports.due_at > tx.now).values(due_at=tx.now))
     FRESHEN.add(tx, {agent_id: agent_id for agent_id in agent_ids})
-    return REPORTS.set(tx, settings)
+    return REPORTS.change(tx, settings)
 
 
 def hurry(installation: Installation, agent: Agent) -> None:

@@ -81,7 +81,7 @@ def delete_destination(visit: Visit) -> Response:
 
 @form("/settings/messages", shown_on=settings_page)
 def save_messages(visit: Visit) -> Response:
-    visit.call(delivery.set_messages, **visit.fields(delivery.set_messages))
+    visit.call(delivery.set_messages, **visit.settings(delivery.set_messages))
     return back_to(visit, "messages", "Saved.")
 
 

@@ -140,7 +140,7 @@ def settings_section(visit: Visit) -> Markup | None:
 
 @form("/settings/fixes", shown_on=settings_page)
 def save_settings(visit: Visit) -> Response:
-    visit.call(fixes.set_fix_settings, **visit.fields(fixes.set_fix_settings))
+    visit.call(fixes.set_fix_settings, **visit.settings(fixes.set_fix_settings))
     return back_to(visit, "fixes", "Saved. A canary that is running keeps its own settings.")
 
 

@@ -93,5 +93,5 @@ def thresholds_section(visit: Visit) -> Markup | None:
 
 @form("/settings/incidents", shown_on=settings_page)
 def save_thresholds(visit: Visit) -> Response:
-    visit.call(incidents.set_incident_thresholds, **visit.fields(incidents.set_incident_thresholds))
+    visit.call(incidents.set_incident_thresholds, **visit.settings(incidents.set_incident_thresholds))
     return back_to(visit, "incidents", "Saved. It applies from each behavior's next run.")

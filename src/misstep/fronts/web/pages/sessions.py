@@ -74,5 +74,5 @@ def save_report_settings(visit: Visit) -> Response:
         share = float(visit.form.get("percent", "")) / 100
     except ValueError:
         raise InvalidInput("The share that a model reads must be a number from 0 to 100.") from None
-    visit.call(sessions.set_report_settings, **visit.fields(sessions.set_report_settings) | {"model_share": share})
+    visit.call(sessions.set_report_settings, **visit.settings(sessions.set_report_settings) | {"model_share": share})
     return back_to(visit, "reports", "Saved. It also applies to the sessions in progress.")

@@ -53,7 +53,7 @@ def intake_section(visit: Visit) -> Markup | None:
 
 @form("/settings/model", shown_on=settings_page)
 def save_model(visit: Visit) -> Response:
-    visit.call(settings.set_model, **visit.fields(settings.set_model))
+    visit.call(settings.set_model, **visit.settings(settings.set_model))
     model = visit.call(settings.get_model_in_use).model
     return back_to(visit, "model", f"Judges now use {model}." if model else "No model is used. Checks go on grading.")
 
@@ -67,7 +67,7 @@ def test_model(visit: Visit) -> Response:
 
 @form("/settings/spend", shown_on=settings_page)
 def save_budget(visit: Visit) -> Response:
-    visit.call(settings.set_budget, **visit.fields(settings.set_budget))
+    visit.call(settings.set_budget, **visit.settings(settings.set_budget))
     return back_to(visit, "spend", "The spend cap is saved.")
 
 
@@ -103,7 +103,7 @@ def test_redaction(visit: Visit) -> Response:
 
 @form("/settings/sealing", shown_on=settings_page)
 def save_sealing(visit: Visit) -> Response:
-    visit.call(settings.set_sealing, **visit.fields(settings.set_sealing))
+    visit.call(settings.set_sealing, **visit.settings(settings.set_sealing))
     return back_to(visit, "sealing", "The waits are saved.")
 
 
@@ -120,4 +120,4 @@ def _prices(visit: Visit) -> dict[str, Any]:
 
 
 def _redaction(visit: Visit) -> dict[str, Any]:
-    return visit.fields(settings.set_redaction) | {"patterns": lines_of(visit.form.get("patterns", ""))}
+    return visit.settings(settings.set_redaction) | {"patterns": lines_of(visit.form.get("patterns", ""))}
