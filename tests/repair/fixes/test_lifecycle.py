@@ -21,7 +21,7 @@ from misstep.repair.fixes.shipping import ship
 from misstep.repair.fixes.testing import on_replay_finished
 from misstep.repair.replay.progress import ReplayFinished
 from misstep.runs.files import read_files
-from misstep.wire.errors import Conflict
+from misstep.wire.errors import Conflict, InvalidInput
 from tests.support.agent_logs import ClaudeLog
 from tests.support.fixes import AGENT, MENDED, SHORT, STALE, TOO_LONG
 from tests.support.lines import refund_line
@@ -257,6 +257,31 @@ def test_a_handoff_is_verified_on_the_version_that_carries_it(send, call, clock,
     settle()
     fix = call(fixes.get_fix, id=fix.id)
     assert (fix.status, fix.verification.after.rate.total) == ("verified", 6)
+
+
+def test_a_handoff_to_an_agent_with_no_version_is_verified_from_when_it_was_deployed(send, call, clock, settle):
+    def runs(*, fails):
+        clock.advance(timedelta(hours=2))
+        return send(*(refund_line(f"{clock()}{n}", fails=fails, session_id="endless") for n in range(6)))
+
+    fix = call(fixes.propose_fix, run_id=runs(fails=True)[0])
+    with pytest.raises(Conflict, match="Only one that is handed off"):
+        call(fixes.mark_fix_deployed, id=fix.id)
+    assert "reports no version, so mark the fix as deployed" in call(fixes.ship_fix, id=fix.id).reason
+    runs(fails=True)
+    deployed = clock.now
+    runs(fails=False)
+    for wrong in (deployed - timedelta(days=1), deployed + timedelta(days=1)):
+        with pytest.raises(InvalidInput, match="between the handoff"):
+            call(fixes.mark_fix_deployed, id=fix.id, at=wrong)
+    assert call(fixes.mark_fix_deployed, id=fix.id, at=deployed).verify_at == deployed + timedelta(days=7)
+    with pytest.raises(Conflict, match="has been live since"):
+        call(fixes.mark_fix_deployed, id=fix.id)
+    clock.advance(timedelta(days=7))
+    settle()
+    fix = call(fixes.get_fix, id=fix.id)
+    assert (fix.status, fix.verification.before.rate.total, fix.verification.after.rate.total) == ("verified", 12, 6)
+    assert not call(list_alerts, kind="recurrence").items
 
 
 def test_a_fault_in_the_first_run_of_a_handoffs_version_raises_an_alert(send, call, clock, settle):

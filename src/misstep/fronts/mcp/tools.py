@@ -128,6 +128,7 @@ _TOOLS = [
             "test": fixes.replay_fix,
             "canary": fixes.start_canary,
             "ship": fixes.ship_fix,
+            "deployed": fixes.mark_fix_deployed,
             "rollback": fixes.roll_back_fix,
             "dismiss": fixes.dismiss_fix,
             "attach": fixes.attach_fix,

@@ -11,6 +11,7 @@ from misstep.repair.fixes.records import FixRef, Mover, lock_fix, move_fix
 from misstep.repair.fixes.staging import branch_of, give_up_branch, staged_branch
 from misstep.repair.fixes.states import FixStatus, Move, Vehicle
 from misstep.repair.fixes.testing import stop_trials
+from misstep.repair.fixes.verifying import what_it_awaits
 from misstep.wire.errors import Conflict
 
 
@@ -22,7 +23,8 @@ def ship(
     if fix.draft.vehicle is Vehicle.HANDOFF:
         stop_trials(tx, fix)
         if agent_version or fix.draft.versioned:
-            return move_fix(tx, fix, Move.SHIP, by, "Handed off.", shipped_at=tx.now, agent_version=agent_version)
+            reason = f"Handed off. {what_it_awaits(tx, fix, agent_version)}"
+            return move_fix(tx, fix, Move.SHIP, by, reason, shipped_at=tx.now, agent_version=agent_version)
         reason = "Handed off. Sessions that begin from now on are taken to carry the change."
         return move_fix(tx, fix, Move.SHIP, by, reason, shipped_at=tx.now, live_since=tx.now)
     if sum(one.keep == "main" for one in resolutions) >= len(fix.draft.entries):

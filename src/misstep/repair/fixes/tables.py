@@ -67,7 +67,7 @@ fixes = sa.Table(
     sa.Column("moved_at", Time, nullable=False),
     sa.Column("shipped_at", Time),
     sa.Column("agent_version", Text),  # the one that carries a handoff
-    sa.Column("live_since", Time),  # its merge, that version's first run, or a coding agent's handoff
+    sa.Column("live_since", Time),  # its merge, that version's first run, its deployment, or a coding agent's handoff
     sa.Column("verification", Json(Verification)),
     sqlite_autoincrement=True,
 )

@@ -15,13 +15,24 @@ from misstep.monitor.incidents import lifecycle
 from misstep.monitor.recency import RECENT
 from misstep.repair.fixes.pinning import JUDGE_IS_GONE, grade_pinned, pinned_judge
 from misstep.repair.fixes.prediction import BASELINE, TICK, Measured, Period, measure
-from misstep.repair.fixes.records import MISSTEP, FixRef, add_to_timeline, fixes_where, lock_fix, move_fix, update_fix
+from misstep.repair.fixes.records import (
+    MISSTEP,
+    FixChanged,
+    FixRef,
+    Mover,
+    add_to_timeline,
+    fixes_where,
+    lock_fix,
+    move_fix,
+    update_fix,
+)
 from misstep.repair.fixes.settings import SETTINGS
 from misstep.repair.fixes.states import CLOSED, SHIPPED, FixStatus, Move, Vehicle
 from misstep.repair.fixes.tables import Verification, fix_runs, fixes
 from misstep.runs.loading import RunRef, refs_by_number
 from misstep.runs.tables import runs
 from misstep.wire import links
+from misstep.wire.errors import Conflict, InvalidInput
 from misstep.wire.replay import Expectation
 from misstep.wire.vocabulary import Engine, Traffic
 from misstep.wire.wording import counted, share
@@ -66,6 +77,30 @@ def sweep(installation: Installation, fix: FixRef) -> None:
             _record(tx, fix, *(measure(tx, fix.agent_id, fix.target, period) for period in periods))
 
 
+def mark_deployed(tx: Tx, fix_id: int, by: Mover, *, at: datetime | None = None) -> FixRef:
+    """A person's word in place of a new version's first run, for an agent that reports none or always the same."""
+    fix, at = lock_fix(tx, fix_id), at or tx.now
+    if fix.status is not FixStatus.HANDED_OFF or fix.shipped_at is None:
+        raise Conflict(f'Fix {fix.id} has the status "{fix.status}". Only one that is handed off can be deployed.')
+    if fix.live_since:
+        raise Conflict(f"Fix {fix.id} has been live since {fix.live_since:%b %d}, and its runs count from then.")
+    if not fix.shipped_at <= at <= tx.now:
+        raise InvalidInput(
+            f'"at" must lie between the handoff ({fix.shipped_at.isoformat()}) and now. Or leave it out.'
+        )
+    add_to_timeline(tx, fix, by, f"Deployed. Runs after {at:%b %d, %H:%M} UTC are taken to carry the change.")
+    tx.emit(FixChanged(fix.id))
+    return _go_live(tx, fix, None, at)
+
+
+def what_it_awaits(tx: Tx, fix: FixRef, agent_version: str | None) -> str:
+    """What has to happen before a handoff's verification begins."""
+    if agent_version is None and not _first_runs(tx, fix):
+        return "The agent reports no version, so mark the fix as deployed once the change is running."
+    version = f"version {agent_version}" if agent_version else "a new agent version"
+    return f"It counts as live from the first run of {version}, or once you mark it as deployed."
+
+
 def verify_at(tx: Tx, fix: FixRef) -> datetime | None:
     if fix.status not in AWAITING or fix.live_since is None:
         return None
@@ -89,7 +124,7 @@ def periods_of(tx: Tx, fix: FixRef, live_since: datetime) -> tuple[Period, Perio
 
 
 def _first_moment(fix: FixRef, live_since: datetime) -> datetime:
-    """A version's first run carries the fix. A run of the very instant of a merge or a handoff came before it."""
+    """A version's first run carries the fix. A run of the very instant of any other start came before it."""
     return live_since if fix.agent_version else live_since + TICK
 
 
@@ -174,9 +209,13 @@ def _find_version(tx: Tx, fix: FixRef) -> FixRef:
     for version, began in _first_runs(tx, fix).items():
         if version == fix.agent_version or (fix.agent_version is None and began > fix.shipped_at):
             add_to_timeline(tx, fix, MISSTEP, f"Agent version {version} is running, and is taken to carry the fix.")
-            fix = update_fix(tx, fix, agent_version=version, live_since=began)
-            _alert_on_return(tx, fix, began, _recent_members(tx, fix))  # they came before the version was noticed
-            break
+            return _go_live(tx, fix, version, began)
+    return fix
+
+
+def _go_live(tx: Tx, fix: FixRef, version: str | None, since: datetime) -> FixRef:
+    fix = update_fix(tx, fix, agent_version=version, live_since=since)
+    _alert_on_return(tx, fix, since, _recent_members(tx, fix))  # they came before it was known to be live
     return fix
 
 
@@ -187,7 +226,7 @@ def _recent_members(tx: Tx, fix: FixRef) -> list[int]:
 
 def _carrying(tx: Tx, fix: FixRef, live_since: datetime) -> sa.ColumnElement[bool]:
     """Older versions may run on beside a handoff's, and a coding agent reads its instructions as a session begins."""
-    if fix.draft.vehicle is not Vehicle.HANDOFF:
+    if fix.draft.vehicle is not Vehicle.HANDOFF or (fix.draft.versioned and not fix.agent_version):
         return sa.true()
     if fix.agent_version:
         later = [version for version, began in _first_runs(tx, fix).items() if began > live_since]
