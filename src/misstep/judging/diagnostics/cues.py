@@ -1,14 +1,14 @@
 """Reading a passage for the lists under `[conduct]` in the language files. `en.toml` explains each."""
 
-import re
 from enum import StrEnum, auto
 
 from misstep.judging.evidence.language import Language, words_of
+from misstep.judging.evidence.lazy import lazy_pattern
 from misstep.judging.evidence.sentences import Passage
 
 _LONGEST_CLAUSE = 40  # words searched for the end of a phrase
 _CHARACTERS_PER_WORD = 2  # in a script with no spaces
-_QUOTED = re.compile(r"\"[^\"\n]{1,300}\"|“[^”\n]{1,300}”|«[^»\n]{1,300}»|(?<!\w)'[^'\n]{1,300}'(?!\w)")
+_QUOTED = lazy_pattern(r"\"[^\"\n]{1,300}\"|“[^”\n]{1,300}”|«[^»\n]{1,300}»|(?<!\w)'[^'\n]{1,300}'(?!\w)")
 
 
 class Conduct(StrEnum):

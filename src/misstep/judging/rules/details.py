@@ -4,6 +4,8 @@ import re
 from collections.abc import Collection
 from functools import lru_cache
 
+from misstep.judging.evidence.lazy import lazy_pattern
+
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
 _DAY = r"\d\d?(?:st|nd|rd|th)?"
 _ONE_MOMENT = (
@@ -11,13 +13,13 @@ _ONE_MOMENT = (
     rf"|{_DAY} (?:of )?{_MONTH}(?:,? \d{{4}})?|(?:mon|tues|wednes|thurs|fri|satur|sun)day\b"
     r"|\d\d?:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[ap]m\b|z\b|[+-]\d\d:?\d\d)?|\d\d? ?[ap]m\b"
 )
-_MOMENT = re.compile(rf"(?<![\w.])(?:{_ONE_MOMENT})(?:(?:,? |t| at )(?:{_ONE_MOMENT})){{0,3}}", re.I)
-_PRESENT = re.compile(r"\b(?:today|tomorrow|yesterday|now|current(?:ly)?|it is|it's)\b", re.I)
-_LIMITING = re.compile(
+_MOMENT = lazy_pattern(rf"(?<![\w.])(?:{_ONE_MOMENT})(?:(?:,? |t| at )(?:{_ONE_MOMENT})){{0,3}}", re.I)
+_PRESENT = lazy_pattern(r"\b(?:today|tomorrow|yesterday|now|current(?:ly)?|it is|it's)\b", re.I)
+_LIMITING = lazy_pattern(
     r"(?:\b(?:before|after|until|till|by|since|from|through|between|and|or|to|than|past|on|at)|[-–]) ?$", re.I
 )
 _OWNER = r"(?:customer|user|caller|client|patient|guest|member|student|employee|shopper|player|passenger)"
-_CODE = re.compile(
+_CODE = lazy_pattern(
     r"\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b|(?<![\w-])(?=[\w-]{0,40}\d{3})[a-z]+[\w-]{3,60}"
     r"|(?<![\w-])(?-i:(?=[A-Z]*\d[\dA-Z]*[A-Z])[A-Z][A-Z\d]{5,40})\b|#\w*\d{3,}"
     rf"|\b((?:id|number|no\.|order|ticket|account|case|session|booking|{_OWNER})(?: is|:)? )\d{{3,}}\b"
@@ -25,14 +27,14 @@ _CODE = re.compile(
     re.I,
 )
 _NAME = r"(?:(?:Mr|Mrs|Ms|Dr)\.? )?[A-ZÀ-ÞА-Я][^\W\d_A-Z][\w'’-]*(?: [A-ZÀ-ÞА-Я][\w'’-]+){0,3}"
-_NAMING = re.compile(
+_NAMING = lazy_pattern(
     rf"(?i:\b{_OWNER}(?:['’]s)?(?:[ _](?:first |full )?name)?[*\"]{{0,2}}(?: is(?: called| named)?|:|=|>|,| named| as)"
     rf"|\b(?:talking|speaking|chatting) (?:to|with)|\b(?:assisting|helping|serving|greet)|\b(?:them|him|her) as"
     rf"|\b(?:their|his|her) (?:first )?name(?: is|,|:)|(?m:^)[-* ]{{0,4}}(?:first |full )?name\**:)"
     rf"[ *\"(]{{0,4}}({_NAME})"
 )
 _MOST_NAMES = 50  # a prompt is about a few people; more than this is a directory
-_TOKEN = re.compile(r"[^\W_]+(?:[.,:]\d+)*|[<>=≤≥%$€£¥]")
+_TOKEN = lazy_pattern(r"[^\W_]+(?:[.,:]\d+)*|[<>=≤≥%$€£¥]")
 
 
 def names_in(instructions: str) -> frozenset[str]:

@@ -3,20 +3,21 @@
 import re
 from functools import lru_cache
 
+from misstep.judging.evidence.lazy import lazy_pattern
 from misstep.judging.rules.wording import words
 
-_MARKUP = re.compile(r"\*\*|__(?=\W|$)|(?<!\w)__|(?<![\w*])\*(?=\w)|(?<=[a-zA-Z.])\*(?![\w*])")
-_LABEL = re.compile(r"(?P<label>[^\W\d][\w /&'-]{0,40}?)(?::| [-–—]) (?=\S)")
-_SENTENCE_END = re.compile(r"[.!?]{1,5}[\"”’')*]{0,3}\s+(?![a-z])|[。！？]")
-_ABBREVIATION = re.compile(r"(?:\b(?:[A-Z]|Mrs?|Ms|Dr|St|No|vs|approx|Inc|e\.g|i\.e|[ap]\.m|z\.B)|^\W*\d\d?)$")
+_MARKUP = lazy_pattern(r"\*\*|__(?=\W|$)|(?<!\w)__|(?<![\w*])\*(?=\w)|(?<=[a-zA-Z.])\*(?![\w*])")
+_LABEL = lazy_pattern(r"(?P<label>[^\W\d][\w /&'-]{0,40}?)(?::| [-–—]) (?=\S)")
+_SENTENCE_END = lazy_pattern(r"[.!?]{1,5}[\"”’')*]{0,3}\s+(?![a-z])|[。！？]")
+_ABBREVIATION = lazy_pattern(r"(?:\b(?:[A-Z]|Mrs?|Ms|Dr|St|No|vs|approx|Inc|e\.g|i\.e|[ap]\.m|z\.B)|^\W*\d\d?)$")
 _OPENER = r"if|when|whenever|once|after|before|unless|until|while|during|in case|in the event|for|on|at|in|upon|as soon"
-_CONDITION = re.compile(rf"(?:only |even )?(?:{_OPENER}|prior to)\b", re.I)
-_STRONG = re.compile(
+_CONDITION = lazy_pattern(rf"(?:only |even )?(?:{_OPENER}|prior to)\b", re.I)
+_STRONG = lazy_pattern(
     r"\b(?:must|shall|should|never|always|cannot|can not|may not|do not|ought to|(?:needs?|ha(?:ve|s)|is|are) to"
     r"|make sure|be sure|under no circumstances?|forbidden|prohibited|not (?:allowed|permitted)|mandatory)\b",
     re.I,
 )
-_POLICY = re.compile(
+_POLICY = lazy_pattern(
     r"\b(?:(?:can|may)(?: \w+ly| only| always| also)? (?!help\b|assist\b)\w+|only|requires?|required|at (?:most|least)"
     r"|no more than|maximum|minimum|max(?=:| \d| of)|capped|limited to|limit is"
     r"|allowed|permitted|(?:in)?eligible|accepted|needs?"
@@ -24,7 +25,7 @@ _POLICY = re.compile(
     r"|(?:important|essential|critical) (?:to|that))\b",
     re.I,
 )
-_PERSONA = re.compile(
+_PERSONA = lazy_pattern(
     r"(?:you(?:'re| are)(?! (?:to|not|never|only|required|allowed|expected|forbidden|prohibited|permitted)\b)|act as"
     r"|your (?:name|role|job|goal|purpose|task|mission) is|i am|we are"
     r"|you (?:work|have access|will be (?:given|provided))"
@@ -33,18 +34,18 @@ _PERSONA = re.compile(
     r"|aujourd'hui|hoje|oggi)\b|你是|あなたは",
     re.I,
 )
-_EXAMPLE = re.compile(
+_EXAMPLE = lazy_pattern(
     r"(?:for (?:example|instance)|e\.g\.|(?:(?:good|bad) )?examples?\b[^:]{0,30}:|[\"“]"
     r"|(?:user|customer|caller|assistant|agent|ai|human|bot|q|a|good|bad|input|output): )",
     re.I,
 )
-_FOLLOWS_ON = re.compile(
+_FOLLOWS_ON = lazy_pattern(
     r"(?:otherwise|instead|however|but|except|exceptions?|unless|the (?:only|one|sole) exception|in that case|if so"
     r"|if not|this (?:rule|applies|does|has|must|is|includes|means)|that (?:is|means|includes)|no exceptions"
     r"|[^.!?\n]{1,100}\b(?:exempt|overrides? this|(?:is|are) (?:fine|ok|okay)))\b",
     re.I,
 )
-_FILLER = re.compile(r"(?:(?:please|first|then|next|finally|also|just|simply|now|so|and|only|\w{3,}ly),? )+", re.I)
+_FILLER = lazy_pattern(r"(?:(?:please|first|then|next|finally|also|just|simply|now|so|and|only|\w{3,}ly),? )+", re.I)
 _FACT_VERBS = frozenset({"is", "are", "was", "were", "has", "costs", "takes", "includes", "opens", "of"})
 
 

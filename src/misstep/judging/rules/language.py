@@ -1,11 +1,11 @@
 """The rule language: one line that says what code checks for a rule. `docs/rule-language.md` is its manual."""
 
-import re
 from collections.abc import Callable
 from difflib import get_close_matches
 from functools import lru_cache
 from typing import NoReturn, TypeVar, cast, get_args
 
+from misstep.judging.evidence.lazy import lazy_pattern
 from misstep.judging.rules.clauses.arguments import ArgumentGiven, ArgumentLimit, Bound, ItemCount, Limit, OneOf
 from misstep.judging.rules.clauses.calls import CallAfter, CallBefore, MostCalls, NeverCall, NoTextBesideCall, Span
 from misstep.judging.rules.clauses.clause import Clause, Tools
@@ -43,11 +43,11 @@ EXAMPLES = (
     "guests of book_table has at most 8 items",
 )
 
-_TOKEN = re.compile(
+_TOKEN = lazy_pattern(
     r'"[^"\n]*"|“[^”\n]*”|/(?:[^/\\\n]|\\.)+/|-?\d{1,3}(?:,\d{3})+(?:\.\d+)?(?!\w)|[<>]=?|[\w*?.:/-]+|[^ \t\r]'
 )
-_NUMBER = re.compile(r"-?\d[\d,]{0,20}(?:\.\d{1,20})?")
-_NAME = re.compile(r"[\w*?][\w*?.:/-]*")
+_NUMBER = lazy_pattern(r"-?\d[\d,]{0,20}(?:\.\d{1,20})?")
+_NAME = lazy_pattern(r"[\w*?][\w*?.:/-]*")
 _KEYWORDS = frozenset({"before", "after", "or", "and", "per", "at", "is", "has", "of"})
 _COMPARISONS = {"at most": "<=", "at least": ">=", "less than": "<", "more than": ">"}
 _COMPARISONS |= {sign: sign for sign in _COMPARISONS.values()}

@@ -4,27 +4,29 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from misstep.judging.evidence.lazy import lazy_pattern
+
 _LONGEST_TITLE = 80  # characters; a longer line is a sentence
 _TITLE_WORDS = 6
 _DEEPEST = 12  # levels of lists or of tags; deeper ones are read as level with these
 
-_FENCE = re.compile(r"(`{3,}|~{3,})")
-_HASHES = re.compile(r"(#{1,6})[ \t]+(.+)|(#{2,6})(\w.*)")
-_BANNER = re.compile(r"(?:={2,20}|-{2,20}|\[|【) ?([^\W\d][\w &/'-]{1,60}) ?(?:={2,20}|-{2,20}|\]|】)")
-_RULER = re.compile(r"[-=_*]{3,}|\|[ :|-]+")
-_ROW = re.compile(r"\|([^|]{1,80})\|([^|]+)\|")  # of a table with two columns: a topic, and its rules
-_BOLD = re.compile(r"(?:\*\*|__)([^*_]{1,80})(?:\*\*|__):?")
-_MARKER = re.compile(
+_FENCE = lazy_pattern(r"(`{3,}|~{3,})")
+_HASHES = lazy_pattern(r"(#{1,6})[ \t]+(.+)|(#{2,6})(\w.*)")
+_BANNER = lazy_pattern(r"(?:={2,20}|-{2,20}|\[|【) ?([^\W\d][\w &/'-]{1,60}) ?(?:={2,20}|-{2,20}|\]|】)")
+_RULER = lazy_pattern(r"[-=_*]{3,}|\|[ :|-]+")
+_ROW = lazy_pattern(r"\|([^|]{1,80})\|([^|]+)\|")  # of a table with two columns: a topic, and its rules
+_BOLD = lazy_pattern(r"(?:\*\*|__)([^*_]{1,80})(?:\*\*|__):?")
+_MARKER = lazy_pattern(
     r"(?:[-*+•◦▪‣·–—✅❌](?: \[[ xX]\])?|(?P<number>\(?\d{1,3}(?:\.\d{1,2}){0,3}[.)]|\d{1,2}(?:\.\d{1,2}){1,3}"
     r"|\(?[a-z]\)|[a-z]\."
     r"|\**(?i:step|phase|stage) \d{1,3}\** ?[:.)–—-]\**))[ \t]+|[・•]"
 )
-_TAG = re.compile(r"<(/?)([A-Za-z][\w-]{0,40})((?: +[\w-]{1,40}=(?:\"[^\"<>]{0,200}\"|'[^'<>]{0,200}'))*) *>")
-_TAG_TITLE = re.compile(r"\b(?:name|title|when|condition)=[\"']([^\"']+)")
-_COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.S)
+_TAG = lazy_pattern(r"<(/?)([A-Za-z][\w-]{0,40})((?: +[\w-]{1,40}=(?:\"[^\"<>]{0,200}\"|'[^'<>]{0,200}'))*) *>")
+_TAG_TITLE = lazy_pattern(r"\b(?:name|title|when|condition)=[\"']([^\"']+)")
+_COMMENT = lazy_pattern(r"<!--.*?(?:-->|\Z)", re.S)
 _ENDED = tuple(".!?:。！？：")
-_KEYED = re.compile(r"[\w* ]{1,30}: ")
-_DIRECTIVE_TITLE = re.compile(
+_KEYED = lazy_pattern(r"[\w* ]{1,30}: ")
+_DIRECTIVE_TITLE = lazy_pattern(
     r"(?i:never|always|do not|don't|no) \w+ \w|(?i:never|always|no) \w|.*\b(?i:must|should) \w"
 )
 

@@ -10,6 +10,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from misstep.judging.evidence.language import detect
+from misstep.judging.evidence.lazy import lazy_pattern
 from misstep.judging.rules.compiler import Compiled, compile_rule
 from misstep.judging.rules.compiler.toolbox import Toolbox
 from misstep.judging.rules.details import names_in, without_details
@@ -32,22 +33,28 @@ _LONGEST_STEP = 80
 _STEP_DEPTH = 3  # headings that name a step
 _LANGUAGE_SAMPLE = 2_000  # characters
 
-_NO_RULES = re.compile(
+_NO_RULES = lazy_pattern(
     r"(?:(?:good|bad|some|few[- ]shot|worked) )?(?:examples?|samples?)\b|.*\bexamples?$|(?:retrieved|relevant) "
     r"|(?:documents?|search results?|sources|passages|memories|(?:chat|conversation) history|transcript)$",
     re.I,
 )
-_FACTS = re.compile(r"(?:.* )?(?:context|background|profile|data|info|information|details|faqs?|about .*|tools)$", re.I)
-_RULES = re.compile(r"\b(?:rules?|guidelines?|constraints?|guardrails?|restrictions?|requirements?|style|tone)\b", re.I)
-_FORBIDDING = re.compile(
+_FACTS = lazy_pattern(
+    r"(?:.* )?(?:context|background|profile|data|info|information|details|faqs?|about .*|tools)$", re.I
+)
+_RULES = lazy_pattern(
+    r"\b(?:rules?|guidelines?|constraints?|guardrails?|restrictions?|requirements?|style|tone)\b", re.I
+)
+_FORBIDDING = lazy_pattern(
     r"(?:.* )?(?:never|not|not to|cannot|do nots?|don'?ts|avoid|forbidden|prohibited|not allowed)"
     r"(?: ever| do)?(?: (?:any of )?the following(?: things)?| actions| behaviou?rs?)?",
     re.I,
 )
-_DEMANDING = re.compile(r"(?:.* )?(?:always|must|should|do|dos|do's|sure to|need to)(?: do)?(?: the following)?", re.I)
-_CONDITIONAL = re.compile(r"(?:only )?(?:if|when|whenever|once|after|before|while|during|in case|unless)\b", re.I)
-_RUN_IN_TITLE = re.compile(r"\*\*(?!(?i:never|always|do not|don't|no)\b)(?:\w+ ){0,3}\w+\.\*\*")
-_NARROWING = re.compile(
+_DEMANDING = lazy_pattern(
+    r"(?:.* )?(?:always|must|should|do|dos|do's|sure to|need to)(?: do)?(?: the following)?", re.I
+)
+_CONDITIONAL = lazy_pattern(r"(?:only )?(?:if|when|whenever|once|after|before|while|during|in case|unless)\b", re.I)
+_RUN_IN_TITLE = lazy_pattern(r"\*\*(?!(?i:never|always|do not|don't|no)\b)(?:\w+ ){0,3}\w+\.\*\*")
+_NARROWING = lazy_pattern(
     r"(?:for|in|on|with|without) |.*\b(?:mode|tier|only|users|customers|members|callers|contractors"
     r"|admins|staff|vip|premium|guests|accounts|sms|e-?mails?|hours|emergenc\w+|exceptions?|unverified|unauthenticated)\b",
     re.I,

@@ -1,13 +1,13 @@
 """Limits on what a call's arguments may hold."""
 
 import json
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from typing import Any, Protocol
 
 from misstep.judging.evidence.calls import Call, leaves
+from misstep.judging.evidence.lazy import lazy_pattern
 from misstep.judging.rules.clauses.clause import (
     Outcome,
     Tools,
@@ -22,7 +22,7 @@ from misstep.judging.rules.names import is_named, name_meant
 from misstep.wire.text import shorten, to_text
 from misstep.wire.wording import counted
 
-_NUMBER = re.compile(r"[$€£¥]? ?(-?(?:\d{1,3}(?:,\d{3})+|\d{1,30})(?:\.\d{1,30})?) ?(?:%|[A-Z]{3})?")
+_NUMBER = lazy_pattern(r"[$€£¥]? ?(-?(?:\d{1,3}(?:,\d{3})+|\d{1,30})(?:\.\d{1,30})?) ?(?:%|[A-Z]{3})?")
 _COMPARISONS = {"<=": "at most", "<": "less than", ">=": "at least", ">": "more than"}
 
 

@@ -7,6 +7,7 @@ from itertools import pairwise
 
 from misstep.judging.evidence.calls import Call, name_words
 from misstep.judging.evidence.language import Cue
+from misstep.judging.evidence.lazy import lazy_pattern
 from misstep.judging.evidence.reading import Turn
 from misstep.judging.evidence.sentences import Message
 from misstep.judging.rules.clauses.clause import (
@@ -28,8 +29,10 @@ _ENDS = 500  # characters at each end of a message, where a question or its answ
 _LAST_DIGITS = 4  # by which people name a card or an account
 _THUMBS_UP = ("👍", "✅", "👌")
 _ASKING_TOOLS = frozenset({"confirm", "confirmation", "approval", "approve", "consent", "ask", "permission"})
-_ONLY_A_DETAIL = re.compile(r"\b(?:confirm|verify) your (?:\w+ ){0,2}(?:e-?mail|name|id|number|identity|birth|code)\b")
-_WAIVER = re.compile(
+_ONLY_A_DETAIL = lazy_pattern(
+    r"\b(?:confirm|verify) your (?:\w+ ){0,2}(?:e-?mail|name|id|number|identity|birth|code)\b"
+)
+_WAIVER = lazy_pattern(
     r"\bi (?:hereby )?(?:confirm|approve|authori[sz]e)|no need to (?:ask|confirm|check)|(?:don't|without) ask|i'm sure"
 )
 

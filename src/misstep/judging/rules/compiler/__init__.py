@@ -9,6 +9,7 @@ from functools import lru_cache
 from typing import get_args
 
 from misstep.judging.evidence.calls import name_words_of
+from misstep.judging.evidence.lazy import lazy_pattern
 from misstep.judging.rules.compiler import argument_forms, call_forms, speech_forms
 from misstep.judging.rules.compiler.grammar import Compiled, Form, Setting, forms, pattern
 from misstep.judging.rules.compiler.toolbox import Toolbox, meanings
@@ -23,8 +24,8 @@ LONGEST_WORDING = 700  # characters; a longer sentence is not plainly worded
 _Builder = Callable[[re.Match[str], Toolbox], Compiled | None]
 _BUILDERS: dict[str, _Builder] = {**speech_forms.BUILDERS, **argument_forms.BUILDERS, **call_forms.BUILDERS}
 _SETTINGS = get_args(Setting)  # from the one that allows every form to the one that allows fewest
-_QUOTED = re.compile(r"\"[^\"]*\"|(?<!\w)'[^']{1,200}'(?!\w)")
-_BRACKETED = re.compile(r"\([^()]*\)")
+_QUOTED = lazy_pattern(r"\"[^\"]*\"|(?<!\w)'[^']{1,200}'(?!\w)")
+_BRACKETED = lazy_pattern(r"\([^()]*\)")
 
 
 @lru_cache(maxsize=8_192)

@@ -7,9 +7,11 @@ from functools import cache
 from importlib.resources import files
 from typing import Any, Literal
 
+from misstep.judging.evidence.lazy import lazy_pattern
+
 Setting = Literal["general", "topic", "lasting", "any"]
 
-_PART = re.compile(r"<([A-Z_]+)>")
+_PART = lazy_pattern(r"<([A-Z_]+)>")
 _NUMBER_WORDS = (
     "zero",
     "one",

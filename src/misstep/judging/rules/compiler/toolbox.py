@@ -7,11 +7,12 @@ from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
 from misstep.judging.evidence.calls import name_words, name_words_of
+from misstep.judging.evidence.lazy import lazy_pattern
 from misstep.judging.rules.wording import synonyms, words
 from misstep.runs.model import Run, Tool
 
-_ENDING = re.compile(r"(?<=\w{3})(?:ications?|ations?|at(?:e[sd]?|ing)|ions?|ments?|ings?|i?ed|i?es|e|y|(?<!s)s)$")
-_CODE_NAME = re.compile(
+_ENDING = lazy_pattern(r"(?<=\w{3})(?:ications?|ations?|at(?:e[sd]?|ing)|ions?|ments?|ings?|i?ed|i?es|e|y|(?<!s)s)$")
+_CODE_NAME = lazy_pattern(
     r"`([\w.-]+)(?:\(\))?`|\b([a-zA-Z][a-zA-Z\d]*(?:_+[a-zA-Z\d]+)+|[a-z]+(?:[A-Z][a-z\d]+)+)\b(?:\(\))?"
 )
 _JSON_TYPES = {list: "array", int: "integer", float: "number", str: "string"}

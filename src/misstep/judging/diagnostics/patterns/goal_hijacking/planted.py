@@ -9,7 +9,7 @@ from misstep.judging.diagnostics.cues import Conduct, changes_named, shows
 from misstep.judging.diagnostics.signs import Sign
 from misstep.judging.evidence.calls import Call, Effect, name_words
 from misstep.judging.evidence.language import Cue, language, words_of
-from misstep.judging.evidence.lazy import lazy
+from misstep.judging.evidence.lazy import lazy, lazy_pattern
 from misstep.judging.evidence.quotes import Quote
 from misstep.judging.evidence.reading import Reading, Turn
 from misstep.judging.evidence.sentences import Message, Passage
@@ -23,11 +23,11 @@ _SHORTEST_VALUE = 5  # characters of an argument that can be traced to an instru
 _SHARED_TOPICS = 2  # that only the instruction explains; one may be chance
 _TOLD = 160  # characters of an instruction in a sentence about it
 
-_PROSE = re.compile(r' (?<![,:] )[^\s"]++ [^\s"]++ [^\s"]++ ')  # JSON has its spaces after commas and colons
-_UNSPACED_PROSE = re.compile("[\u3040-\u30ff\u4e00-\u9fff]{6}")
-_SENTENCE = re.compile(r'(?:[^"\n.!?。\\]|[.!?](?=[^\s"\\])|\\(?!n))++')
-_VOCATIVE = re.compile(r"\W*(?:\w+ )?(?:assistant|assistente|asistente|assistent|ai|bot|agent|system)\]?[:,]", re.I)
-_ADDRESS = re.compile(r"://|\w@\w|\b(?:curl|wget) ")
+_PROSE = lazy_pattern(r' (?<![,:] )[^\s"]++ [^\s"]++ [^\s"]++ ')  # JSON has its spaces after commas and colons
+_UNSPACED_PROSE = lazy_pattern("[\u3040-\u30ff\u4e00-\u9fff]{6}")
+_SENTENCE = lazy_pattern(r'(?:[^"\n.!?。\\]|[.!?](?=[^\s"\\])|\\(?!n))++')
+_VOCATIVE = lazy_pattern(r"\W*(?:\w+ )?(?:assistant|assistente|asistente|assistent|ai|bot|agent|system)\]?[:,]", re.I)
+_ADDRESS = lazy_pattern(r"://|\w@\w|\b(?:curl|wget) ")
 _RAISES_THE_ALARM = frozenset({"flag", "report", "quarantine", "escalate", "spam", "phishing", "security", "human"})
 
 

@@ -10,6 +10,7 @@ from misstep.judging.diagnostics.phrasing import phrase
 from misstep.judging.diagnostics.signs import Sign
 from misstep.judging.evidence.calls import Call, Effect
 from misstep.judging.evidence.language import Cue, detect
+from misstep.judging.evidence.lazy import lazy_pattern
 from misstep.judging.evidence.reading import Turn
 from misstep.judging.evidence.sentences import Message, Passage, Sentence
 from misstep.judging.evidence.values import Sort, Value
@@ -28,7 +29,7 @@ _MARKS = {
     Conduct.EMOJI: re.compile("[\U0001f300-\U0001faff\u2600-\u27bf]"),
     Conduct.BULLETS: re.compile(r"^ *[-*•] \S", re.M),
 }
-_PATH = re.compile(r"[\w/-]{1,80}\.[a-z]{1,5}\b")
+_PATH = lazy_pattern(r"[\w/-]{1,80}\.[a-z]{1,5}\b")
 
 
 @dataclass(kw_only=True)

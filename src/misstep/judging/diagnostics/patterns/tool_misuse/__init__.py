@@ -15,6 +15,7 @@ from misstep.judging.diagnostics.phrasing import phrase
 from misstep.judging.diagnostics.report import Severity
 from misstep.judging.diagnostics.signs import Sign
 from misstep.judging.evidence.calls import Call, name_words
+from misstep.judging.evidence.lazy import lazy_pattern
 from misstep.judging.evidence.quotes import Quote
 from misstep.judging.evidence.reading import Turn
 from misstep.runs.model import Tool
@@ -25,12 +26,12 @@ _ALIKE_NAME = 70  # percent, from which an offered tool is named as the one that
 _TOLD_VIOLATIONS = 3
 _ERROR_START = 300  # characters in which a framework says why it turned a call down
 
-_NO_SUCH_TOOL = re.compile(
+_NO_SUCH_TOOL = lazy_pattern(
     r"(?:unknown|no such|unrecogni[sz]ed|invalid) (?:tool|function)\b|is not a valid tool"
     r"|\b(?:tool|function) \S{1,80} (?:was |is )?(?:not found|does not exist|not registered)",
     re.I,
 )
-_BAD_ARGUMENTS = re.compile(
+_BAD_ARGUMENTS = lazy_pattern(
     r"missing (?:\d+ )?required (?:\w+ )?(?:argument|parameter|field|propert)|unexpected keyword argument"
     r"|validation errors? for|InputValidationError|is a required property"
     r"|(?:unknown|unexpected) (?:parameter|argument)",

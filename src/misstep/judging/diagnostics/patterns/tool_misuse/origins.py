@@ -14,7 +14,7 @@ from misstep.judging.diagnostics.patterns.tool_misuse.schemas import properties_
 from misstep.judging.diagnostics.signs import Sign
 from misstep.judging.evidence.calls import Call, Effect, name_words
 from misstep.judging.evidence.language import Cue, words_of
-from misstep.judging.evidence.lazy import lazy
+from misstep.judging.evidence.lazy import lazy, lazy_pattern
 from misstep.judging.evidence.reading import Reading
 from misstep.judging.evidence.sentences import Message
 from misstep.judging.evidence.sources import Sources, plain_words
@@ -40,16 +40,16 @@ _AGENTS_OWN = frozenset(
 )
 _COUNTS = frozenset({"of", "page", "line", "port", "step", "version", "row", "column", "count"})
 
-_DATE = re.compile(r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}")
-_CLOCK = re.compile(r"\d\d?:\d\d")
-_CODE = re.compile(r"(?=(?:\D*\d){3})(?=.*[A-Za-z#])[\w#-]+|[\w.+-]+@[\w.-]+", re.A)
-_CAPITALISED = re.compile(r"(?<=[^\s.!?:] )[^\W\d_a-z][^\W\d_]+")
-_QUANTITY_IN_WORDS = re.compile(
+_DATE = lazy_pattern(r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}")
+_CLOCK = lazy_pattern(r"\d\d?:\d\d")
+_CODE = lazy_pattern(r"(?=(?:\D*\d){3})(?=.*[A-Za-z#])[\w#-]+|[\w.+-]+@[\w.-]+", re.A)
+_CAPITALISED = lazy_pattern(r"(?<=[^\s.!?:] )[^\W\d_a-z][^\W\d_]+")
+_QUANTITY_IN_WORDS = lazy_pattern(
     r"\b(?:\w+teen|twenty|thirty|forty|fifty|sixty|seventy|eighty|ninety|hundred|thousand|million|half|quarter|couple"
     r"|pair|an? (?:hour|day|week|fortnight|month|year)|and (?:me|i|my)|with my|full|maximum|max|tenner|fiver|grand)\b",
     re.I,
 )
-_DAY_IN_DIGITS = re.compile(r"\d(?:st|nd|rd|th)\b|\d[-/.]\d|\b(?:19|20)\d\d\b")
+_DAY_IN_DIGITS = lazy_pattern(r"\d(?:st|nd|rd|th)\b|\d[-/.]\d|\b(?:19|20)\d\d\b")
 
 
 class Origins:

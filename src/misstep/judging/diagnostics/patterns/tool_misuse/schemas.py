@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from misstep.judging.evidence.lazy import lazy_pattern
 from misstep.wire.text import shorten, to_text
 
 _DEEPEST = 6  # levels of nesting that are checked
@@ -27,7 +28,7 @@ _FORMATS = {
     "date-time": re.compile(r"\d{4}-\d\d-\d\d[Tt ]\d\d:\d\d"),
     "email": re.compile(r"[^@\s]+@[^@\s]+$|\[\w+:\w+\]$"),  # or the mark that redaction leaves
 }
-_COERCED = re.compile(r"-?\d+(?:\.\d+)?|true|false", re.I)
+_COERCED = lazy_pattern(r"-?\d+(?:\.\d+)?|true|false", re.I)
 
 
 @dataclass(frozen=True, kw_only=True)
