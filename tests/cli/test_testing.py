@@ -63,6 +63,15 @@ def test_the_example_passes_and_its_careless_version_regresses():
     assert Path("out/a.pdf").read_bytes().startswith(b"%PDF")
 
 
+def test_a_baseline_excuses_neither_an_agent_that_never_answers_nor_a_name_in_other_letters():
+    assert against("No.", case("polite", 'says = "no"'), "--save-baseline", "b.json").exit_code == 0
+    assert against("Yes.", case("Polite", 'says = "no"'), "--baseline", "b.json").exit_code == 1
+    Path("cases.csv").write_text("input\nHi\n")
+    assert misstep_test("cases.csv", "--target", "absent:answer", "--save-baseline", "c.json").exit_code == 1
+    again = misstep_test("cases.csv", "--target", "absent:answer", "--baseline", "c.json")
+    assert (again.exit_code, "Nothing could be decided" in again.stderr) == (2, True)
+
+
 def test_with_a_baseline_only_a_regression_fails():
     cases = case("old", 'says = "yes"') + case("fine", 'says = "no"')
     assert against("No.", cases, "--save-baseline", "b.json").exit_code == 1

@@ -134,6 +134,9 @@ def _baseline(job: Job, suite: SuiteFile) -> SuiteResult | None:
     except InvalidInput as error:
         raise InvalidInput(f"The baseline {job.baseline} cannot be used: {error}.") from None
     keys = {case.identity for case in suite.cases}
+    unpaired = {key.casefold(): key for key in keys - {case.key for case in baseline.cases}}
+    for case in baseline.cases:  # a name in another letter case is no new case
+        case.key = case.key if case.key in keys else unpaired.pop(case.key.casefold(), case.key)
     if job.names or job.tags:
         baseline.cases = [case for case in baseline.cases if case.key in keys]
     elif keys.isdisjoint(case.key for case in baseline.cases):
@@ -185,9 +188,12 @@ def _write_files(job: Job, result: SuiteResult, comparison: Comparison | None) -
 def _conclude(result: SuiteResult, comparison: Comparison | None) -> int:
     for one in result.required_unchecked:
         complain(f'The required rule "{shorten(one.rule.text, 160)}" went unchecked. {one.reason}')
-    if result.status is Status.UNCHECKED:
+    never_answered = all(one.status is Status.ERROR for case in result.cases for one in case.attempts)
+    # An agent that crashed throughout the baseline too has not regressed, and has not been tested either.
+    undecided = result.status is Status.UNCHECKED or (never_answered and comparison and not comparison.regressions)
+    if undecided:
         complain(f"Nothing could be decided for {counted(len(result.cases), 'case')}, so this is no pass.")
-    if result.required_unchecked or result.status is Status.UNCHECKED:
+    if result.required_unchecked or undecided:
         return exit_codes.INCOMPLETE
     return (
         exit_codes.FOUND_FAILURE if (comparison.regressions if comparison else result.status.is_bad) else exit_codes.OK
