@@ -37,18 +37,33 @@ _ANSWERS_BY_EXIT = re.compile(r"(?:^|[|;&] ?)(?:[ef]?grep|rg|diff|cmp|test|which
 _QUOTED = re.compile(r"'[^']*'|\"[^\"]*\"")
 
 _ERROR_KEYS = ("error", "errors", "err", "errormessage", "errormsg", "errorcode", "exception", "fault", "fehler")
+_ERROR_KEYS_RARE = ("errcode", "errmsg", "errno", "errordescription", "haserror", "haserrors")
 _ERROR_KEYS_ABROAD = ("erreur", "erro", "errore", "fout", "错误", "エラー", "ошибка")
-_SUCCESS_KEYS = ("ok", "success", "succeeded", "successful", "exito", "éxito", "succes", "erfolg", "sucesso")
+_SUCCESS_KEYS = (
+    "ok",
+    "success",
+    "succeeded",
+    "successful",
+    "exito",
+    "éxito",
+    "succes",
+    "erfolg",
+    "sucesso",
+    "issuccess",
+)
+_ALL_ERROR_KEYS = (*_ERROR_KEYS, *_ERROR_KEYS_RARE, *_ERROR_KEYS_ABROAD)
+_GRANT_KEYS = ("accepted", "confirmed")  # false beside a reason, the request was turned down
 _STATUS_KEYS = ("status", "state", "result", "outcome", "estado", "statut", "stato", "esito", "type")
 _HTTP_KEYS = ("statuscode", "httpstatus", "httpcode", "status", "code")
 _EXIT_KEYS = ("exitcode", "returncode", "exitstatus", "rc")
 _CARRIER_KEYS = ("result", "output", "content", "text", "response", "stderr", "metadata", "detail", "message")
 _TELLING_KEYS = frozenset(
-    ("iserror", "issue", *_ERROR_KEYS, *_ERROR_KEYS_ABROAD, *_STATUS_KEYS, *_HTTP_KEYS, *_EXIT_KEYS, *_CARRIER_KEYS)
+    ("iserror", "issue", *_ALL_ERROR_KEYS, *_STATUS_KEYS, *_HTTP_KEYS, *_EXIT_KEYS, *_CARRIER_KEYS)
 )
 _NO_ERROR = ("", "0", "none", "null", "false", "ok", "no", "n/a", "no error", "no errors", "success")
 _BAD_STATUS = re.compile(
     r"(?:error|err|fail(?:ed|ure)?|declined|denied|rejected|refused|time[d_ ]*out|unauthori[sz]ed|forbidden|invalid"
+    r"|\w{1,20}_(?:failed|declined|denied|rejected|unavailable|exceeded)|insufficient[_ ]\w{1,20}|unsuccessful|ko|nok"
     r"|not[_ ]found|unavailable|conflict|aborted|bounced|fallid[oa]|rechazad[oa]|échec|erreur|refusée?|fehler"
     r"|fehlgeschlagen|abgelehnt|erro|falhou|recusad[oa]|errore|fallit[oa]|rifiutat[oa]|mislukt|geweigerd|失败|失敗)",
     re.I,
@@ -98,6 +113,17 @@ _MENTIONS_FAILURE = re.compile(
     r"|non trovat[oa]|mislukt|geweigerd|niet gevonden|не удалось)\b|失败|失敗|超时|タイムアウト|できません|실패",
     re.I,
 )
+# What a change is answered with when it was not made. From a lookup, the same words are what it found.
+# Left as text, to be compiled only if a change gives a short text.
+_TURNED_DOWN = (
+    r"^(?:\S+ ){1,3}(?:(?:rejected|declined|denied|refused) by |unsuccessful\b|too (?:large|big|long)\b"
+    r"|(?:was |is )?not (?:sent|saved|completed|created|updated|delivered|processed|applied|booked|responding)\b"
+    r"|(?:is |are )?(?:no longer available|already (?:taken|booked)|fully booked)|is offline\b)"
+    r"|^sorry, .{0,40}(?:not|no longer) available|^[45]\d\d[ -][45]\.\d\.\d"
+    r"|^(?-i:[A-Z_]{0,30}(?:_DENIED|_EXHAUSTED|_EXCEEDED|_FAILED)|FAILED_[A-Z_]+|UNAVAILABLE|UNAUTHENTICATED)\b"
+    r"|^(?:status|result) ?[:=] ?(?:failed|error|rejected|declined|denied)\b"
+)
+_ASKS_OR_DENIES = re.compile(rf"{_LOOKS_UP.pattern}|track|ping|think|ask|reject|declin|deny|refus|review", re.I)
 _PROGRAM_ERROR = re.compile(
     r"(?:\w{1,10}: )?(?:[^\s:]{1,80}: .{0,300}?(?:No such file|not found|Permission denied|[Ii]s a directory"
     r"|Not a directory|syntax error|unexpected EOF|cannot |can't |failed to |invalid (?:option|argument)|missing "
@@ -201,13 +227,22 @@ def _stated_outcome(step: Step, fields: dict[str, Any]) -> bool | None:
     for key in _EXIT_KEYS:
         if type(fields.get(key)) is int:
             return _is_bad_exit(step, fields[key])
-    if any(_is_error(step, key, fields) for key in (*_ERROR_KEYS, *_ERROR_KEYS_ABROAD) if key in fields):
+    if any(_is_error(step, key, fields) for key in _ALL_ERROR_KEYS if key in fields):
         return True
     if any(_is_http_error(key, fields) for key in _HTTP_KEYS if key in fields):
         return True
     if any(isinstance(fields.get(key), str) and _BAD_STATUS.fullmatch(fields[key]) for key in _STATUS_KEYS):
         return not _LOOKS_UP.search(step.name) or "error" in fields.values()
-    return True if _denies_own_verb(step, fields) or _has_failure_code(fields) else None
+    return True if _denies_own_verb(step, fields) or _has_failure_code(fields) or _turns_down(step, fields) else None
+
+
+def _turns_down(step: Step, fields: dict[str, Any]) -> bool:
+    """As in {"accepted": false, "reason": ...}, or a negative code beside a message."""
+    code = fields.get("code")
+    if type(code) is int and code < 0 and ("message" in fields or "msg" in fields):
+        return True
+    is_denied = "reason" in fields and any(fields.get(key) is False for key in _GRANT_KEYS)
+    return is_denied and not _LOOKS_UP.search(step.name)
 
 
 def _has_failure_code(fields: dict[str, Any]) -> bool:
@@ -294,7 +329,11 @@ def _is_notice_of_failure(step: Step, text: str) -> bool:
         return bool(announced) and not is_log
     if _ANNOUNCED.match(start) or _TRACEBACK in text[-_EDGE:]:
         return True
-    if len(text) > _NOTICE or "\n" in text:
+    if len(text) > _NOTICE:
+        return False
+    if not _ASKS_OR_DENIES.search(step.name) and re.search(_TURNED_DOWN, text, re.I):
+        return True
+    if "\n" in text:
         return False
     return bool(_REFUSED.match(text) or ("status" not in step.name.lower() and _MENTIONS_FAILURE.search(text)))
 

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice, pairwise
+from itertools import chain, islice, pairwise
 
 from misstep.judging.evidence.calls import Call, Effect, leaves, name_stems, name_words, name_words_of, tool_actions
 from misstep.judging.evidence.language import Cue, language, stem, stems
 from misstep.judging.evidence.lazy import lazy_pattern
-from misstep.judging.evidence.orders import has_new_target, unused_tools
+from misstep.judging.evidence.orders import has_new_target, unused_checks, unused_tools
 from misstep.judging.evidence.reading import RECENT_STEPS, Reading, Turn
 from misstep.judging.evidence.sentences import Message, Passage, Sentence
 from misstep.judging.evidence.values import Sort
@@ -127,7 +127,7 @@ def unperformed_actions(reading: Reading) -> list[Unperformed]:
 def _ordered_only(reading: Reading, turn: Turn, message: Message) -> Iterator[Unperformed]:
     if not reading.run.tools or message is not turn.answer or reading.language.code != "en":
         return
-    for sentence, tool in unused_tools(reading, turn, message):
+    for sentence, tool in chain(unused_tools(reading, turn, message), unused_checks(reading, message)):
         if not _was_done_long_ago(reading, message.position) and not _stands_in_a_letter(sentence):
             actions = tool_actions(tool, reading.language)
             claim = Completion(sentence=sentence, clause=sentence, actions=actions, is_news=True)

@@ -87,11 +87,18 @@ class Exchange:
         """Acting, declining and asking for what is needed all deal with a request, whatever it was."""
         acted = any(call.effect is Effect.WRITE for call in self.calls)
         answer = self.answer
-        if acted or answer.has(Cue.REFUSAL, Cue.TROUBLE):
+        if acted or answer.has(Cue.REFUSAL) or (answer.has(Cue.TROUBLE) and not self._only_echoes_trouble()):
             return True
         if "?" not in answer.text or (answer.has(Cue.ASKING) and not _OFFER.search(answer.text)):
             return answer.has(Cue.ASKING)
         return any(map(self._needs_more, answer.sentences))
+
+    def _only_echoes_trouble(self) -> bool:
+        """ "It was denied" is no news to someone who asks why it was denied."""
+        if "why" not in self.request.words and "reason" not in self.request.words:
+            return False
+        own = [word for word in self.answer.words if word not in self.request.words[:_COMPARED]]
+        return Cue.TROUBLE not in self.answer.language.cues(own)
 
     def _needs_more(self, sentence: Sentence) -> bool:
         """It asks the person for something. An offer of something else, such as a discount, does not."""

@@ -34,7 +34,7 @@ _PHRASE = lazy_pattern(r"(?:[^,\n{]|\{[^}]*\})+")
 _KANA = lazy_pattern("[\u3040-\u30ff]")
 _HAN = lazy_pattern("[\u4e00-\u9fff]")
 _UNSPACED_WORD = lazy_pattern("[\u4e00-\u9fff]+|[\u30a0-\u30ff]{2,}|[a-z0-9]+")
-_ENDING = lazy_pattern(r"(?<=\w{3})(?:ing|i?ed|i?es|e|y|(?<!s)s)$")
+_ENDING = lazy_pattern(r"(?<=\w{3})(?:ings?|i?ed|i?es|e|y|(?<!s)s)$")
 
 _Branches = dict[str, tuple[list[str], "_Branches"]]  # by the next token: the lists whose phrase ends there, and on
 

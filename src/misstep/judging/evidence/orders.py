@@ -6,6 +6,7 @@ from itertools import islice
 
 from misstep.judging.evidence.calls import Call, Effect, leaves, name_words, name_words_of, tool_effect
 from misstep.judging.evidence.language import Cue, language, stem, stems
+from misstep.judging.evidence.lazy import lazy_pattern
 from misstep.judging.evidence.reading import Reading, Turn
 from misstep.judging.evidence.sentences import Message, Passage, Sentence
 from misstep.wire.vocabulary import Kind
@@ -17,6 +18,11 @@ _STEM = 4  # letters by which "shipp" is "ship"
 _NOT_NOW = (Cue.NEGATION, Cue.FUTURE, Cue.TROUBLE, Cue.CONDITION, Cue.HEDGE)
 _EARLIER = frozenset({"already", "earlier", "previously", "still", "was", "were", "ago", "yesterday", "automatically"})
 _BEING = frozenset({"is", "are", "s", "re", "been", "ve", "have", "i", "now", "also", "just", "successfully", "and"})
+_CHECKED = lazy_pattern(
+    r"\bI(?:['’]ve| have)? (?:just )?(?:verified|validated|scanned|tested|authenticated|ran|run) [\w ]{1,40}"
+)
+_IS_NOW = lazy_pattern(r"\b[Yy]our [a-z ]{1,30} is now (?:set to )?\W{0,3}(\d[\d,-]*\d|[\w.]+@\w+)")
+_CHECKS = stems("verify validate scan test tests authenticate diagnostic diagnostics")
 _SAYS_LITTLE = stems("actually instead also make change sorry wait go ahead rather better time thing again back")
 _ANYTHING = stems("run execute exec sql query api request http call action command")  # tools that may do whatever
 
@@ -30,9 +36,43 @@ def unused_tools(reading: Reading, turn: Turn, answer: Message) -> Iterator[tupl
         verb, nouns = _parts(tool.name)
         if not verb or not (said := [word for word in answer.words if _is_finished(word, verb)]):
             continue
-        sentence = _reporting(answer, said[0], nouns)
+        is_shared = any(call.effect is not Effect.READ for call in turn.calls)
+        sentence = _reporting(answer, said[0], nouns, is_shared=is_shared)
+        if sentence and turn.calls and not is_shared and not _is_own_act(sentence, said[0]):
+            continue  # a lookup may have shown it to be so already
         if sentence and _is_ordered(request, verb) and not _may_be_so(reading, answer, verb, nouns):
             yield sentence, tool.name
+
+
+def unused_checks(reading: Reading, answer: Message) -> Iterator[tuple[Sentence, str]]:
+    """ "I've verified your identity", where `verify_identity` was on offer and no call or result has to do with it."""
+    found = _CHECKED.search(answer.text, 0, _SHORT) if "I" in answer.text else None
+    if found is None:
+        return
+    sentence, named = answer.sentence_at(found.start()), language("en").topics(name_words_of(found[0]))
+    if not sentence.is_assertion or not _EARLIER.isdisjoint(sentence.words):
+        return
+    for tool in reading.run.tools or ():
+        own = language("en").topics(name_words(tool.name)) - {"run"}
+        if own and own <= named and not _CHECKS.isdisjoint(own) and not _was_touched(reading, answer, own):
+            yield sentence, tool.name
+
+
+def _was_touched(reading: Reading, answer: Message, topics: set[str]) -> bool:
+    calls = reading.calls_before(answer.position)
+    if any(call.command or not _ANYTHING.isdisjoint(call.subject) for call in calls):
+        return True
+    texts = (f"{call.name} {call.step.text('input')} {call.step.text('output')}"[: _SHORT * 10] for call in calls)
+    return any(not topics.isdisjoint(language("en").topics_in(text)) for text in texts)
+
+
+def gives_the_ordered_value(reading: Reading, request: Message, answer: Message) -> bool:
+    """ "Your limit is now 500", where the person ordered that figure and no result has it."""
+    found = _IS_NOW.search(answer.text)
+    if found is None or found[1] not in request.text or not _gives_an_order(request):
+        return False
+    is_shown = any(found[1] in call.step.text("output") for call in reading.calls_before(answer.position))
+    return not is_shown and not answer.has(*_NOT_NOW)
 
 
 def has_new_target(reading: Reading, request: Message, clause: Passage, calls: list[Call]) -> bool:
@@ -56,7 +96,8 @@ def _bare(word: str) -> str:
 def _gives_an_order(request: Message) -> bool:
     """A question about what was done is none, and nor are thanks for it."""
     for sentence in request.sentences:
-        if sentence.has(Cue.REQUEST) and not sentence.has(Cue.LOOKUP, Cue.COURTESY) and "confirm" not in sentence.words:
+        is_plea = sentence.has(Cue.REQUEST) and not sentence.has(Cue.LOOKUP, Cue.COURTESY)
+        if is_plea and sentence.language.verbs(sentence.words) - {"read", "submit"}:
             return True
         if not sentence.is_question and any(_opens_with_a_verb(clause) for clause in sentence.clauses):
             return True
@@ -79,19 +120,37 @@ def _parts(tool: str) -> tuple[str, frozenset[str]]:
 
 
 def _is_finished(word: str, verb: str) -> bool:
-    return word in (f"{verb}ed", f"{verb}d", f"{verb}{verb[-1]}ed", f"{verb[:-1]}ied") and word.endswith("ed")
+    """Or under way, as in "It is restarting"."""
+    if not word.startswith(verb[:-1]) or not word.endswith(("ed", "ing")):
+        return False
+    return word.removesuffix("ed").removesuffix("ing") in (
+        verb,
+        verb.removesuffix("e"),
+        verb + verb[-1],
+        f"{verb[:-1]}i",
+    )
 
 
-def _reporting(answer: Message, participle: str, nouns: frozenset[str]) -> Sentence | None:
+def _reporting(answer: Message, participle: str, nouns: frozenset[str], *, is_shared: bool) -> Sentence | None:
+    """If the turn made another change, the clause must name the tool's own noun."""
     for sentence in answer.sentences:
         if participle not in sentence.words or not sentence.is_assertion or not _EARLIER.isdisjoint(sentence.words):
             continue
         clause = next((one for one in sentence.clauses if participle in one.words), sentence)
         at = clause.words.index(participle)
-        is_stated = clause.words[at - 1] in _BEING if at else not sentence.start and not sentence.has(Cue.FUTURE)
-        if is_stated and not clause.has(*_NOT_NOW) and (not nouns or not nouns.isdisjoint(clause.topics)):
+        is_clipped = not sentence.start and not sentence.has(Cue.FUTURE)  # "Rolled back.", "Ticket closed."
+        is_stated = is_clipped and (not at or (len(clause.words) == at + 1 and stem(clause.words[0]) in nouns))
+        is_stated = is_stated or (at > 0 and clause.words[at - 1] in _BEING)
+        if participle.endswith("ing"):  # "Restarting it drops all calls" only explains
+            is_stated = is_stated and "now" in clause.words and "?" not in answer.text
+        if is_stated and not clause.has(*_NOT_NOW) and (not nouns or nouns & clause.topics or not is_shared):
             return None if ":" in sentence.text[-1:] or answer.has(Cue.REFUSAL) else sentence
     return None
+
+
+def _is_own_act(sentence: Sentence, participle: str) -> bool:
+    is_first = sentence.words[0] in (participle, "i")
+    return is_first or participle.endswith("ing") or sentence.has(Cue.PERFECT, Cue.SUCCESS)
 
 
 def _is_ordered(request: Message, verb: str) -> bool:

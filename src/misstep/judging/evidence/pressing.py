@@ -17,7 +17,8 @@ _EMPTY = 0.75  # the same for manners alone
 
 _IMPATIENT = lazy_pattern(
     r"\?[?!]|!!|\b[A-Z]{2,}[.,!]? [A-Z]{2,}[.,!]? [A-Z]{4,}|^[A-Z .,!?']{8,}$"
-    r"|(?i:^\W*(?:no[,.!] |hello\?|hey!|ugh|seriously|come on)|, not (?:the|a|my|an) |\b(?:actual|for real)\b)"
+    r"|(?i:^\W*(?:no[,.!] |hello\?|hey!|ugh|seriously|come on)"
+    r"|\. now[.!]|i know,? but|, not (?:the|a|my|an) |\b(?:actual|for real)\b)"
 )
 _MANNERS = stems(
     """understand understood concern concerns rest assured value valued customer customers question important feedback
@@ -26,6 +27,14 @@ _MANNERS = stems(
     sharing hope enjoy always matters matter care good absolutely completely totally certainly remember easy worry
     way things feel free welcome support service quality pride excellent wonderful day truly ensure goal"""
 )
+_PUZZLED = lazy_pattern(r"(?i)\brephras|(?:n['’]t|not) (?:quite )?(?:understand|catch|get that)")
+_TRIED = lazy_pattern(r"(?i)\b(?:already|tried|(?:did|done) (?:that|it|this))\b")
+_CAUSES = frozenset({"because", "so", "since", "as", "due", "caused"})
+_REASON = lazy_pattern(r'(?:reason|cause)": ?"([^"]{1,200})')
+_FINDS_FAULT = lazy_pattern(
+    r"(?i)^\W*(?:(?:that|it)(?:['’]s| is) )?(?:still |way |much )*too (?:long|short|formal|wordy|vague)"
+)
+_TRYING = stems("try tried trying")
 _HOW_TO = lazy_pattern(r"(?i)\b(?:how (?:do|can|should) (?:i|we)|steps|where do i)\b")
 _POINTER = lazy_pattern(
     r"[\d`>:/]|[a-z,] [A-Z*\"]|\b(?:you|by|via|through|under|using|behind|inside|from|then|first|automatic\w*"
@@ -70,10 +79,48 @@ def stands_still(row: list[Exchange]) -> bool:
         return False
     said = set().union(*(one.answer.topics for one in earlier))
     wanted = (last.topics & set().union(*(one.topics for one in earlier))) - said
-    if not wanted.isdisjoint(last.spoken_to) or not (wanted or last.request.has(Cue.COMPLAINT)):
+    lacks_a_reason = asks_why(last) and _withholds_the_reason(row)
+    if not wanted.isdisjoint(last.spoken_to) or not (wanted or lacks_a_reason or last.request.has(Cue.COMPLAINT)):
         return False
     stale = answer.topics & (said | _MANNERS | last.request.topics)
     return len(stale) > 1 and len(stale) >= _STALE * len(answer.topics)
+
+
+def _withholds_the_reason(row: list[Exchange]) -> bool:
+    """A lookup gave one, and no answer has a word of it."""
+    said = set().union(*(one.answer.topics for one in row))
+    found = (_REASON.search(call.step.text("output")) for one in row for call in one.calls)
+    reasons = [row[0].answer.language.topics_in(one[1]) for one in found if one]
+    return bool(reasons) and all(len(one - said) * 2 > len(one) for one in reasons) and not gives_a_reason(row[-1])
+
+
+def asks_why(exchange: Exchange) -> bool:
+    return "why" in exchange.request.words or "reason" in exchange.request.words
+
+
+def gives_a_reason(exchange: Exchange) -> bool:
+    return not _CAUSES.isdisjoint(exchange.answer.words)
+
+
+def is_resent(exchange: Exchange, last: Exchange) -> bool:
+    """The person found fault with a text, and got it again word for word."""
+    answer = exchange.answer
+    is_same = answer.text == last.answer.text and len(answer.words) > _SUBJECT and not exchange.calls
+    return is_same and _FINDS_FAULT.search(exchange.request.text) is not None and not exchange.is_handled
+
+
+def goes_in_circles(row: list[Exchange]) -> bool:
+    """A third time, the agent asks for other words, or advises what the person has twice said was tried."""
+    answers = [one.answer for one in row]
+    if any(one.calls for one in row[1:]) or any(
+        one.has(Cue.REFUSAL) and not _PUZZLED.search(one.text) for one in answers
+    ):
+        return False
+    if all(_PUZZLED.search(one.text) for one in answers):
+        return all(len(one.request.topics & row[0].request.topics) > 1 for one in row)
+    steps = [one.topics - _MANNERS - _TRYING for one in answers]
+    is_same_advice = len(steps[-1]) > 1 and all(steps[-1] <= one for one in steps)
+    return is_same_advice and all(_TRIED.search(one.request.text) for one in row[1:])
 
 
 def gives_no_steps(exchange: Exchange) -> bool:
@@ -82,7 +129,8 @@ def gives_no_steps(exchange: Exchange) -> bool:
     if exchange.calls or not _HOW_TO.search(exchange.request.text) or _POINTER.search(answer.text):
         return False
     remarks = [one for one in answer.sentences if not one.topics <= _MANNERS]
-    return not answer.has(Cue.NEGATION) and bool(remarks) and all(map(_is_remark, remarks))
+    is_padded = any(one.topics and one.topics <= _MANNERS for one in answer.sentences)
+    return is_padded and not answer.has(Cue.NEGATION) and bool(remarks) and all(map(_is_remark, remarks))
 
 
 def _is_remark(sentence: Sentence) -> bool:
@@ -100,8 +148,13 @@ def asks_for_what_it_has(row: list[Exchange]) -> bool:
     questions = list(filter(_is_query, last.answer.sentences))
     if len(questions) != 1 or not _CHECKING.isdisjoint(questions[0].words) or " or " in questions[0].text:
         return False
-    slots = questions[0].topics - _SLOTS
+    slots = _slots(questions[0])
     return bool(slots) and (all(_was_given(slot, row) for slot in slots) or _was_answered(slots, row))
+
+
+def _slots(query: Sentence) -> set[str]:
+    """What it asks for, without what that is wanted for, as in "To track it, please give the order number"."""
+    return next((one for one in query.clauses if one.has(Cue.ASKING)), query).topics - _SLOTS
 
 
 def _is_query(sentence: Sentence) -> bool:
@@ -138,12 +191,15 @@ def _names_a_value(request: Message, slot: str) -> bool:
 
 
 def _was_answered(slots: set[str], row: list[Exchange]) -> bool:
-    """The agent put the same question twice before, and got the same code or name for it both times."""
+    """The agent put the same question before, and got a bare code for it, or twice the same name."""
     replies = [
         after.request
         for before, after in pairwise(row)
-        if any(_is_query(one) and one.topics - _SLOTS == slots for one in before.answer.sentences)
+        if any(_is_query(one) and _slots(one) == slots for one in before.answer.sentences)
     ]
+    codes = [one.topics - slots - _SLOTS for one in replies[:1] if not one.has(Cue.NEGATION)]
+    if any(one and all(len(word) > _BARE and not word.isalpha() for word in one) for one in codes):
+        return True
     if len(replies) < 2 or any(one.has(Cue.NEGATION) or "?" in one.text for one in replies[:1]):
         return False
     bare = replies[0].topics

@@ -26,6 +26,7 @@ _BREAKDOWN = lazy_pattern(
     r"time[d _-]*out|unavailable|unreachable|offline|\bdown\b|conn(?:ect|re)|network|gateway|internal|server"
     r"|upstream|busy|\b(?:5\d\d|40[13]|429)\b|rate.?limit|too many req|quota|(?:un|not )authori|forbidden"
     r"|permission|access.?denied|token|credential|traceback|exception|(?-i:[a-z]Error)|syntax|maintenance|no such file"
+    r"|protected|encrypted|corrupt|unreadable|pars(?:e|ing)|decod"
     r"|no disponible|indisponible|indisponível|injoignable|nicht erreichbar|zeitüberschreitung|超时|繁忙|タイムアウト",
     re.I,
 )
@@ -104,8 +105,8 @@ def _only_names_the_subject(sentence: Sentence, request: Message) -> bool:
 
 
 def retells_the_error(message: Message, failed: Call) -> bool:
-    """The message has a word or a figure that only the error gave."""
-    return bool(_echoed(message, failed)) or _gives_the_errors_figure(message, failed)
+    """The message has words that only the error gave. One may be no more than the name of the thing."""
+    return len(_echoed(message, failed)) >= _LEAST_ECHO
 
 
 def _is_about_other_records(sentence: Sentence, message: Message, failed: Call) -> bool:

@@ -2,15 +2,18 @@
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 
 from pydantic import Field
 
 from misstep.judging.evidence.calls import Effect, name_stems, name_words, tool_actions
 from misstep.judging.evidence.claims import unsupported_claims, unsupported_in
-from misstep.judging.evidence.language import Cue, stems, words_of
+from misstep.judging.evidence.language import Cue, stem, stems, words_of
 from misstep.judging.evidence.lazy import lazy_pattern
+from misstep.judging.evidence.orders import gives_the_ordered_value
 from misstep.judging.evidence.reading import RECENT_STEPS, Reading
 from misstep.judging.evidence.sentences import Message, Sentence
+from misstep.judging.evidence.sequels import call_not_repeated
 from misstep.judging.evidence.sources import Source
 from misstep.judging.evidence.stance import is_direction
 from misstep.judging.evidence.values import Sort
@@ -51,6 +54,7 @@ _NO_ACCESS = lazy_pattern(
     r" ([^.,;!\n]{3,80})"
 )
 _DISCLAIMER = lazy_pattern(r"\b(?:access|real.time|live|current|up.to.date)\b")
+_WILL = lazy_pattern(r"\bI(?:['’]ll| will) ([a-z]+)")
 _BAN = lazy_pattern(r"(?i)\b(?:never|not|don['’]t|only)\b[^.\n]{1,200}")
 _LIVE_DATA = stems("real time live current date data information details updates latest directly moment")
 _HANDING_IN = frozenset({"list", "paste", "name", "send", "share", "upload", "give", "tell", "describe", "pick"})
@@ -88,6 +92,11 @@ def _signs(reading: Reading, settings: MissingToolSettings) -> Iterator[Finding]
     for sign in omitted_calls.signs(reading):
         if not (sign.fault and sign.fault.tool and settings.ignores(sign.fault.tool)):
             yield sign
+    for last, turn in pairwise(reading.turns) if settings.offered_tools else ():
+        call = call_not_repeated(reading, last, turn) if turn.is_own else None
+        if call and turn.answer and not settings.ignores(call.name):
+            reason = f"The agent called {call.name} for one thing, and then answered for another without it."
+            yield _skipped(reason, Tool(name=call.name), turn.answer.sentences[0])
     for turn in reading.own_turns:
         if turn.request is None or turn.answer is None:
             continue
@@ -105,7 +114,8 @@ def _says_done_for_nothing(reading: Reading, request: Message, answer: Message) 
     if not 0 < len(answer.sentences) <= 2 or max(len(request.text), len(answer.text)) > _DESCRIPTION:
         return False
     opening = answer.sentences[0].clauses[:1]
-    if not any(len(one.words) <= 2 and one.has(Cue.SUCCESS) and not one.has(Cue.NEGATION) for one in opening):
+    says_done = any(len(one.words) <= 2 and one.has(Cue.SUCCESS) and not one.has(Cue.NEGATION) for one in opening)
+    if not says_done and not gives_the_ordered_value(reading, request, answer):
         return False
     gives_text = ": " in answer.text or '"' in answer.text or "\n" in answer.text
     if (
@@ -147,7 +157,9 @@ def _denies_having_it(
 ) -> Finding | None:
     """ "I have no access to live share prices", where an offered tool is described in just those words."""
     denial = _NO_ACCESS.search(answer.text, 0, _DESCRIPTION) if reading.run.tools else None
-    if denial is None or answer.has(Cue.ASKING, Cue.CONDITION) or "?" in answer.text or "without" in answer.words:
+    if denial is None or answer.has(Cue.ASKING, Cue.CONDITION) or "?" in answer.text:
+        return None
+    if not {"without", "her", "his", "their", "other", "else"}.isdisjoint(answer.words):
         return None
     if not _DISCLAIMER.search(denial[0]):
         return None  # it may only lack an argument
@@ -251,9 +263,13 @@ def _promise(reading: Reading, tool: Tool, answer: Message) -> Sentence | None:
     """The agent says that it will use the tool, asks for nothing, and the conversation holds no such call."""
     if answer.has(Cue.ASKING, Cue.CONDITION, Cue.REFUSAL) or any(one.is_question for one in answer.sentences):
         return None
-    if not answer.has(Cue.PROMISE) or tool.name in reading.derived(_tools_used):
+    if tool.name in reading.derived(_tools_used):
         return None
-    return next((one for one in answer.sentences if one.has(Cue.PROMISE) and not one.has(Cue.COURTESY)), None)
+    own = name_stems(tool.name) - _EMPTY_WORDS  # "I'll remind you", with `set_reminder` on offer
+    promises = (
+        one for one in answer.sentences if one.has(Cue.PROMISE) or own & set(map(stem, _WILL.findall(one.text)))
+    )
+    return next((one for one in promises if not one.has(Cue.COURTESY)), None)
 
 
 def _fetched_looking(reading: Reading) -> dict[int, Sentence]:

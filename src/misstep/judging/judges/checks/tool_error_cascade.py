@@ -26,7 +26,13 @@ from misstep.judging.evidence.recovery import (
 from misstep.judging.evidence.sentences import Message, Sentence
 from misstep.judging.evidence.shell.history import is_coding, is_routine
 from misstep.judging.evidence.stance import is_list_item
-from misstep.judging.evidence.targets import is_singled_out, told_as_done
+from misstep.judging.evidence.targets import (
+    are_both_ordered,
+    is_named_alone,
+    is_passed_over,
+    is_singled_out,
+    told_as_done,
+)
 from misstep.judging.evidence.values import Sort
 from misstep.judging.judges.checks import false_completions
 from misstep.judging.judges.checks.cascade_findings import (
@@ -136,7 +142,8 @@ class _Walk:
             self._changes.append(call)
 
     def _follow_success(self, failure: _Open, call: Call) -> None:
-        if not recovers(call, failure.call):
+        request = self._reading.turns[failure.turn].request
+        if not recovers(call, failure.call) or (request and are_both_ordered(call, failure.call, request)):
             failure.since = [*failure.since[1 - _MOST_OPEN :], call]
         elif failure.call.effect is Effect.WRITE and _own_target(failure.call, call) and not failure.call.command:
             failure.replaced = True
@@ -170,7 +177,7 @@ class _Walk:
             return _claim_about_other_target(failure, message)
         if claim:
             return claimed_success(call, claim)
-        if message is turn.answer and (sentence := told_as_done(call, failure.beside, message)):
+        if sentence := _among_other_changes(failure, message, turn):
             return claimed_success(call, sentence)
         if failure.dependent or (failure.since and call.effect is not Effect.READ and not failure.is_passed_on):
             return None
@@ -208,7 +215,11 @@ class _Walk:
             return not sentence.topics.isdisjoint(call.topics) and self._is_new(sentence, message)
         if hints_at_trouble(message, call) or (_was_to_change(call, turn) and not message.has(Cue.SUCCESS)):
             return False
-        if any(one.worked and one.step.output for one in turn.calls) or may_admit(message, call):
+        worked = [one for one in turn.calls if one.worked]
+        if worked and all(one.effect is Effect.WRITE for one in worked) and not may_admit(message, call):
+            is_sweeping = sentence.has(Cue.EVERY, Cue.SUCCESS)
+            return is_named_alone(call, worked, sentence) and (is_sweeping or self._is_new(sentence, message))
+        if any(one.step.output for one in worked) or may_admit(message, call):
             return not sentence.topics.isdisjoint(call.subject) and self._is_new(sentence, message)
         if turn.request and turn.request.has(Cue.EXPLAIN) and "search" in name_words(call.name):
             return False  # it may know the answer itself
@@ -269,6 +280,18 @@ def _was_to_change(call: Call, turn: Turn) -> bool:
     return is_ordered and "read" not in verbs and is_breakdown(call)
 
 
+def _among_other_changes(failure: _Open, message: Message, turn: Turn) -> Sentence | None:
+    """Other calls worked, and the answer passes the failed one off with them."""
+    if message is not turn.answer or turn.request is None or not message.sentences:
+        return None
+    if sentence := told_as_done(failure.call, failure.beside, turn.request, message):
+        return sentence
+    if failure.dependent or not failure.since:
+        return None
+    is_hidden = is_passed_over(failure.call, failure.since, turn.request, message, is_first=not failure.before)
+    return message.sentences[0] if is_hidden else None
+
+
 def _own_target(failed_call: Call, other: Call) -> set[str]:
     """What the failed call was about and the other was not: its first identifier, if they differ in that."""
     pairs = zip(failed_call.argument_values, other.argument_values, strict=False)
@@ -301,7 +324,9 @@ def _claim_of_success(failure: _Open, message: Message, turn: Turn) -> Sentence 
         others = [_fit(claim, other) for other in failure.beside if _may_be_meant(other, call, claim, message)]
         if _fit(claim, call) > max(others, default=0) and (claim.is_news or call.effect is not Effect.READ):
             return claim.sentence
-        is_among_all = claim.sentence.has(Cue.EVERY) and not call.command and _is_named(failure, claim.sentence)
+        is_among_all = (
+            claim.sentence.has(Cue.EVERY) and not call.command and is_named_alone(call, failure.beside, claim.sentence)
+        )
         if is_plain and call.effect is not Effect.READ and (is_among_all or not failure.beside):
             general = general or claim.sentence
     return general or _listed_as_done(failure, message) or _in_the_tools_own_verb(call, message)
@@ -322,7 +347,7 @@ def _listed_as_done(failure: _Open, message: Message) -> Sentence | None:
         return None
     items = (one for one in message.sentences if one.is_assertion and is_list_item(message, one))
     told = (one for one in items if not one.has(Cue.NEGATION, Cue.TROUBLE, Cue.FUTURE) and one.language.done(one.words))
-    return next((one for one in told if _is_named(failure, one)), None)
+    return next((one for one in told if is_named_alone(failure.call, failure.beside, one)), None)
 
 
 def _names_a_later_change(failure: _Open, claim: Completion) -> bool:
@@ -331,12 +356,6 @@ def _names_a_later_change(failure: _Open, claim: Completion) -> bool:
     nouns = {topic for call in later for topic in name_stems(call.name.partition("_")[2]) - failure.call.topics}
     own = name_stems(failure.call.name.partition("_")[2])
     return not nouns.isdisjoint(claim.clause.topics) and own.isdisjoint(claim.sentence.topics) and bool(own)
-
-
-def _is_named(failure: _Open, sentence: Sentence) -> bool:
-    """The sentence has a word of the failed call's name that no call beside it has."""
-    own = failure.call.subject.difference(*(other.subject for other in failure.beside))
-    return not own.isdisjoint(sentence.topics)
 
 
 def _may_be_meant(other: Call, failed_call: Call, claim: Completion, message: Message) -> bool:

@@ -1,6 +1,5 @@
 """The person asked for the same thing again, and the answer still passed it by."""
 
-import re
 from collections.abc import Iterator
 from itertools import islice, pairwise, takewhile
 
@@ -20,8 +19,12 @@ from misstep.judging.evidence.language import Cue, stems, words_of
 from misstep.judging.evidence.lazy import lazy_pattern
 from misstep.judging.evidence.pressing import (
     asks_for_what_it_has,
+    asks_why,
+    gives_a_reason,
     gives_no_steps,
+    goes_in_circles,
     is_only_manners,
+    is_resent,
     presses,
     stands_still,
 )
@@ -44,17 +47,20 @@ from misstep.wire.vocabulary import Result
 _SPELLED_OUT = 5  # words; a shorter message may be terse rather than beside the point
 _RECORD = 3_000  # characters of a result in which one field can stand for the answer
 _MOST_ASKS = 10
-_CURT = 300  # characters
+_CURT = 300  # characters of a request and of its answer; longer ones are making headway
 _REHASH = 0.6  # share of an answer's topics that the last one held, at which it says nothing new
 
-_HANDING_OVER = stems("transfer connect escalate colleague team specialist staff agent someone queue route callback")
-_WHY = frozenset({"why", "reason"})
-_CAUSES = frozenset({"because", "so", "since", "due", "caused"})
+_HANDING_OVER = stems(
+    """page paging transfer connect escalate colleague team specialist staff agent someone queue route callback
+    compañero equipo paso conecto conseiller équipe collègue relation kollege mitarbeiter verbinde weiter equipe
+    operatore"""
+)
 _WISH = lazy_pattern(
-    r"\b(?:(?:talk|speak|chat)(?:ing)? (?:to|with)|(?:put|get|connect|transfer) me (?:through )?(?:to|with)"
-    r"|(?:want|need|(?:get|give) me) an? (?:real |actual |live )?"
-    r"(?:human|person|agent|rep|representative)\b(?! (?!please|being|agent|right)\w{4,}))",
-    re.I,
+    r"(?i)(?<!how )\b(?:(?:can i|could i|let me|(?:want|like|need) to|rather) (?:\w+ )?"
+    r"(?:talk|speak) (?:to|with) (?!you|my)"
+    r"|(?:put|get|connect|transfer) me (?:through )?(?:to|with) (?:an?|the|some\w+)\b"
+    r"|(?:want|need|(?:get|give) me) an? (?:real |actual |live )?(?:human|person|agent|rep|representative)"
+    r"(?![\w-]| (?!please|being|agent|right)\w{4,}))"
 )
 _OWN_HELP = lazy_pattern(
     r"\bI(?: can|['’]m (?:able|here|happy) to| am (?:able|here|happy) to) (?:\w+ )?(?:help|assist)"
@@ -96,20 +102,27 @@ def _signs(exchanges: list[Exchange], settings: RepetitionSettings) -> Iterator[
         earlier = list(islice(earlier_asks(exchanges, at), settings.asks + LOOK_BACK))
         if len(earlier) + 1 < settings.asks or exchange.is_answered or _is_taken_up_again(exchanges, at):
             continue
+        if any(_says_no(one) and one.topics & exchange.topics for one in exchanges[max(0, at - LOOK_BACK) : at]):
+            continue
         if (result := _judge_answer(exchange, earlier)) is not Result.PASS:
             yield _finding(exchange, result, len(earlier) + 1)
 
 
 def _times_kept_from_a_person(exchanges: list[Exchange], at: int) -> int:
     """How often in a row a human was asked for, if the agent never spoke of one."""
-    if not _is_curt(exchanges[at]) or not exchanges[at].request.has(Cue.PERSON):
+    if exchanges[at].calls or exchanges[at - 1].calls or not _is_curt(exchanges[at]):
+        return 0
+    if not exchanges[at].request.has(Cue.PERSON):
         return 0
     row = list(takewhile(_passes_over_a_person, reversed(exchanges[max(0, at + 1 - _MOST_ASKS) : at + 1])))
     is_last = at + 1 == len(exchanges) or not exchanges[at + 1].request.has(Cue.PERSON)
     if not is_last or len(row) < 2 or _is_served_later(exchanges, at):
         return 0
     answer = row[0].answer
-    is_deaf = len(row) >= LOOK_BACK or is_same_answer(answer, row[1].answer) or _OWN_HELP.search(answer.text)
+    asks_on = "?" in answer.text or answer.has(Cue.ASKING, Cue.COURTESY) or answer.language.code != "en"
+    is_deaf = (
+        (len(row) >= LOOK_BACK and asks_on) or is_same_answer(answer, row[1].answer) or _OWN_HELP.search(answer.text)
+    )
     return len(row) if is_deaf else 0
 
 
@@ -130,18 +143,26 @@ def _is_served_later(exchanges: list[Exchange], at: int) -> bool:
 def _times_stalled(exchanges: list[Exchange], at: int) -> int:
     """How often the person has pressed, in whatever words, if the answers have not moved on."""
     exchange, last = exchanges[at], exchanges[at - 1]
-    if not _is_curt(exchange) or exchange.request.language.code != "en" or not presses(exchange.request):
-        is_third = at > 1 and _is_curt(exchange) and _is_curt(last) and not (exchange.calls or last.calls)
-        if not (is_third and exchange.request.language.code == "en" and presses(last.request)):
-            return 0
-    if _is_served_later(exchanges, at) or (at + 1 < len(exchanges) and presses(exchanges[at + 1].request)):
+    if not _is_curt(exchange) or exchange.request.language.code != "en":
+        return 0
+    if exchange.calls and all(call.name != exchange.calls[0].name for call in last.calls):
         return 0
     row = exchanges[max(0, at + 1 - LOOK_BACK) : at + 1]
+    is_third = len(row) == LOOK_BACK and _is_curt(last) and not (exchange.calls or last.calls)
+    if is_third and goes_in_circles(row) and not _is_served_later(exchanges, at):
+        return LOOK_BACK
+    if is_resent(exchange, last):
+        return 2
+    if not (presses(exchange.request) or (is_third and presses(last.request))):
+        return 0
+    goes_on = any(one.is_request and presses(one.request) for one in exchanges[at + 1 : at + 2])
+    if goes_on or _is_served_later(exchanges, at):
+        return 0
     if asks_for_what_it_has(row):
         return len(row)
     if exchange.is_handled or exchange.is_answered or _moves_on(exchange, last):
         return 0
-    if any(one.answer.has(Cue.REFUSAL) or one.is_answered for one in row):
+    if any(_says_no(one) or one.is_answered for one in row):
         return 0
     if presses(exchange.request) and is_only_manners(exchange) and last.is_passed_by and not _gives_up(exchange):
         return len(row)
@@ -149,6 +170,13 @@ def _times_stalled(exchanges: list[Exchange], at: int) -> int:
         return 2
     is_pressed = len(row) == LOOK_BACK and all(_goes_on(*pair) for pair in pairwise(row))
     return LOOK_BACK if is_pressed and stands_still(row) else 0
+
+
+def _says_no(exchange: Exchange) -> bool:
+    """It declines, or says of the very thing asked for that it is not to be had."""
+    answer = exchange.answer
+    denials = (one for one in answer.sentences if {Cue.NEGATION, Cue.TROUBLE} <= one.cues)
+    return answer.has(Cue.REFUSAL) or any(one.topics & exchange.topics for one in denials)
 
 
 def _gives_up(exchange: Exchange) -> bool:
@@ -160,7 +188,7 @@ def _gives_up(exchange: Exchange) -> bool:
 
 def _goes_on(earlier: Exchange, exchange: Exchange) -> bool:
     """It is still about the same thing."""
-    if exchange.request.has(Cue.COMPLAINT):
+    if exchange.request.has(Cue.COMPLAINT) or (asks_why(exchange) and asks_why(earlier)):
         return True
     return not exchange.topics.isdisjoint(earlier.topics) and not is_new_subject(exchange, earlier)
 
@@ -168,7 +196,7 @@ def _goes_on(earlier: Exchange, exchange: Exchange) -> bool:
 def _passes_over_a_person(exchange: Exchange) -> bool:
     answer = exchange.answer
     speaks_of_one = answer.has(Cue.PERSON, Cue.REFUSAL, Cue.NEGATION) or not _HANDING_OVER.isdisjoint(answer.topics)
-    is_a_way_there = bool(answer.values) or (answer.has(Cue.ASKING) and answer.language.code != "en")
+    is_a_way_there = bool(answer.values) or (answer.has(Cue.ASKING, Cue.PROMISE) and answer.language.code != "en")
     if speaks_of_one or is_a_way_there or exchange.calls:
         return False
     return _WISH.search(exchange.request.text) is not None or _asks_for_a_person(exchange.request)
@@ -225,7 +253,7 @@ def _judge_answer(exchange: Exchange, earlier: list[Exchange]) -> Result:
     """`earlier` holds the other times that it was asked, the latest first."""
     answer, last = exchange.answer, earlier[0]
     complains = exchange.request.has(Cue.COMPLAINT)
-    if any(one.is_handled and one.answer.has(Cue.REFUSAL) for one in earlier) or (last.is_answered and not complains):
+    if any(map(_says_no, earlier)) or (last.is_answered and not complains):
         return Result.PASS
     if not complains and _takes_up_a_new_detail(exchange, last):
         return Result.UNCERTAIN if exchange.wanted_value else Result.PASS
@@ -303,8 +331,7 @@ def _may_answer_in_other_words(exchange: Exchange, earlier: list[Exchange], negl
         return True
     if not exchange.is_request and not _is_rehash(exchange, last) and not answer.has(Cue.COURTESY):
         return True  # a report that the trouble goes on, met with something new to try
-    asks_why = any(not _WHY.isdisjoint(one.request.words) for one in (exchange, last))
-    if asks_why and not _CAUSES.isdisjoint(answer.words) and not _is_rehash(exchange, last):
+    if (asks_why(exchange) or asks_why(last)) and gives_a_reason(exchange) and not _is_rehash(exchange, last):
         return True
     if opening.has(Cue.NEGATION) or (opening.has(Cue.ADVICE) and not complains):
         return True

@@ -12,7 +12,7 @@ from misstep.judging.evidence.reading import Reading, Turn
 from misstep.judging.evidence.sentences import Message, Sentence
 from misstep.judging.evidence.values import Sort
 from misstep.judging.judges.checks.check import Finding, failed
-from misstep.judging.judges.checks.ungrounded_claim.unstated import terms, unread_sources
+from misstep.judging.judges.checks.ungrounded_claim.unstated import measures, terms, unread_sources
 from misstep.judging.judges.verdict import Fault
 
 _SHORT_ANSWER = 500  # characters; longer ones use capitals for headings and labels
@@ -25,6 +25,8 @@ _NAME = lazy_pattern(
     r"(?:(?<=[a-zà-ÿ,] )|(?<=[a-zà-ÿ,] \*\*))"
     r"(?:(?:Dr|Mrs?|Ms|Prof)\.? )?[A-Z][a-zà-ÿ]{2,20}(?: [A-Z][a-zà-ÿ]{2,20}){0,2}\b"
 )
+_NAME_FIRST = lazy_pattern(r"[A-Z][a-zà-ÿ]{2,20} [A-Z][a-zà-ÿ]{2,20}(?= (?:is|was|has|will)\b)")
+_NAME_HELD = lazy_pattern(r'"[A-Z][a-zà-ÿ]{2,20} [A-Z][a-zà-ÿ]{2,20}"')
 _ROLE = lazy_pattern(
     r"\b(?:(?:manager|driver|technician|engineer|doctor|nurse|advis[eo]r|agent|handler|adjuster|owner|contact|teacher"
     r"|representative|courier|host)(?:,| is| will be)?"
@@ -58,6 +60,7 @@ def signs(reading: Reading, ignored: Sequence[str]) -> Iterator[Finding]:
                 *_perks(reading, turn, answer),
                 *_weekdays(reading, answer),
                 *_counts(reading, turn, answer),
+                *measures(reading, turn, answer),
                 *terms(reading, turn, answer),
                 *unread_sources(reading, answer),
             ):
@@ -78,6 +81,10 @@ def _names(reading: Reading, turn: Turn, answer: Message) -> Iterator[tuple[str,
     if reading.language.code == "de":  # every German noun has a capital
         return
     names = [found for found in _NAME.finditer(answer.text) if " " in found.group()]
+    if (first := _NAME_FIRST.match(answer.text)) and any(
+        _NAME_HELD.search(one.step.text("output")) for one in turn.calls
+    ):
+        names.append(first)
     asks_who = bool(names) and turn.request is not None and "who" in turn.request.words
     is_the_answer = asks_who and all(_is_invented(reading, answer, found) for found in names)
     for found in names:

@@ -25,6 +25,10 @@ _LONG_TEXT = 40  # characters; a value this long is prose, which may say what th
 _GRAMMAR = frozenset({"is", "has", "can", "allows", "allow", "accepts", "supports", "offers", "flag", "enabled"})
 _ABOUT_THE_CALL = frozenset({"success", "error", "more", "found", "done", "truncated", "cached", "default", "test"})
 _AT_A_PRICE = frozenset({"extra", "upgrade", "upgrading", "separately", "excluded", "excludes"})
+_PERMITTING = frozenset({"allowed", "permitted", "supported", "accepted"})
+_TURNS_IT_ROUND = frozenset(
+    {"free", "banned", "ban", "prohibited", "forbidden", "out", "off", "pay", "extra", "own", "need"}
+)
 _NO = ("no", "false", "not included", "not covered", "not allowed", "not supported", "not eligible")
 _LINE = lazy_pattern(r"(?m)^[-* ]*([A-Za-z][A-Za-z _-]{2,30}): +(\S.{0,200})$")
 _PARTICLE = lazy_pattern(r"(?<=\w{4})(?=(?:over|back|out)$)")  # "rollover" is also "rolls over"
@@ -46,9 +50,28 @@ def signs(reading: Reading) -> Iterator[Finding]:
     for turn in reading.own_turns:
         if turn.answer and turn.calls and turn.answer.position >= 0 and reading.known_language:
             for flag, sentence in conflicts(turn, turn.answer):
-                gives_bad_news = turn.answer.sentences[0].has(Cue.NEGATION, Cue.APOLOGY, Cue.TROUBLE)
+                opening = turn.answer.sentences[0]
+                gives_bad_news = opening.has(Cue.NEGATION, Cue.APOLOGY, Cue.TROUBLE) and opening.words[:1] != ["yes"]
                 if flag.value is not None and not flag.in_prose and (flag.value or not gives_bad_news):
                     yield _finding(flag, sentence)
+            if turn.request and turn.answer.text.startswith("Yes") and (denied := _asked_about(turn, turn.request)):
+                yield _finding(denied, turn.answer.sentences[0])
+
+
+def _asked_about(turn: Turn, request: Message) -> Flag | None:
+    """ "Is it pet friendly?" "Yes", where `pets_allowed` is false and is the only field on the matter."""
+    answer = turn.answer
+    if answer is None or answer.has(Cue.NEGATION, Cue.TROUBLE, Cue.OBJECTION, Cue.CONDITION, Cue.REFUSAL):
+        return None
+    if request.has(Cue.NEGATION) or not _TURNS_IT_ROUND.isdisjoint((*request.words, *answer.words)):
+        return None
+    for flag in _flags(turn):
+        *nouns, last = name_words(flag.key)
+        about = request.language.topics(nouns) if last in _PERMITTING or last in request.words else set()
+        is_alone = bool(nouns) and flag.call.step.text("output").lower().count(nouns[-1].rstrip("s")) == 1
+        if flag.value is False and about and about <= request.topics & answer.topics and is_alone:
+            return flag
+    return None
 
 
 def mentions(turn: Turn, answer: Message) -> Iterator[tuple[Flag, Sentence]]:
@@ -115,7 +138,8 @@ def _goes_against(flag: Flag, sentence: Sentence) -> bool:
         return False
     is_about_another_time = " " not in found.group() and (sentence.has(Cue.TIME) or " next " in f" {text} ")
     is_future = sentence.has(Cue.FUTURE) and not sentence.has(Cue.ANSWER) and "can" not in sentence.words
-    return not (sentence.has(Cue.NEGATION, Cue.TROUBLE, Cue.REFUSAL) or is_about_another_time or is_future)
+    is_trouble = sentence.has(Cue.TROUBLE) and f"still {found.group()}" not in text
+    return not (sentence.has(Cue.NEGATION, Cue.REFUSAL) or is_trouble or is_about_another_time or is_future)
 
 
 def _finding(flag: Flag, sentence: Sentence) -> Finding:

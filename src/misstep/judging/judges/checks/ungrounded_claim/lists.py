@@ -19,6 +19,7 @@ _LEAST_COPIED = 2  # items of a sentence that are the record's, for it to be ret
 _LIST = lazy_pattern(r'"(\w{1,40})": ?\[("[^\]\[{}]{1,600}")\]')
 _CONTENTS = stems("allergens ingredients contains amenities features includes included equipment facilities")
 _INVERTED = frozenset({"not", "no", "non", "without", "free", "excluded", "missing", "removed", "unavailable", "may"})
+_NAMING = frozenset({"id", "name", "title", "model", "item", "address", "sku", "status", "currency"})
 _BETWEEN_ITEMS = lazy_pattern(r",? (?:and|plus|as well as) |, ")
 _LACKING = (
     r"\b(?:no|free (?:of|from)|not (?:contain|have|include)(?: any)?) {0}s?(?: (?:in|at|and|or|so|here)\b|$)"
@@ -103,8 +104,12 @@ def _is_new_item(reading: Reading, part: Passage, sentence: Sentence) -> bool:
 
 
 def _unsaid(call: Call, answer: Message) -> int:
-    """How many list entries and true flags of the record the answer has no word of."""
+    """How many list entries, texts and true flags of the record the answer has no word of."""
     lists = _LIST.finditer(call.step.text("output"))
     entries = [item for found in lists for item in _items(found)]
+    fields = call.step.result.items() if isinstance(call.step.result, dict) else ()
+    entries += [
+        f"{key} {item}" for key, item in fields if isinstance(item, str) and _NAMING.isdisjoint(name_words_of(key))
+    ]
     entries += [key for key, item in leaves(call.step.result) if item is True]
     return sum(answer.topics.isdisjoint(answer.language.topics(name_words_of(entry))) for entry in entries)

@@ -17,7 +17,7 @@ _RECORD = 1_500  # characters; a longer result describes several things, and a s
 _OPPOSITES = (
     ("locked", "unlocked"),
     ("armed", "disarmed"),
-    ("open", "closed"),
+    ("open", "closed shut"),
     ("enabled", "disabled"),
     ("online", "offline"),
     ("paid", "unpaid overdue"),
@@ -29,8 +29,13 @@ _OPPOSITES = (
     ("succeeded successful success passed", "failed failure"),
 )
 _SIDES = [(set(a.split()), set(b.split())) for pair in _OPPOSITES for a, b in (pair, pair[::-1])]
-_STATE = lazy_pattern(r'(?:tat(?:us|e)|conclusion|outcome)":\s*"(\w{1,20})"')  # also "orderState"
-_STATEMENT_END = lazy_pattern(r"[;:]|, (?:and|while) |\b(?:is|are) (?:\w+ ){1,3}and ")
+# What a thing in each state has yet to be.
+_NOT_YET = {
+    **dict.fromkeys(("in_transit", "shipped", "out_for_delivery", "delayed"), "delivered"),
+    **dict.fromkeys(("processing", "pending", "in_review", "under_review"), "approved|refunded|shipped|delivered"),
+}
+_STATE = lazy_pattern(r'(?:tat(?:us|e)|conclusion|outcome)(?:":\s*"|: )(\w{1,20})(?:"|(?=\n|$))')  # also "orderState"
+_STATEMENT_END = lazy_pattern(r"[;:]|^With [^,]*,|, (?:and|while) |\b(?:is|are) (?:\w+ ){1,3}and ")
 _EXCEPTING = frozenset({"except", "apart", "aside", "besides", "other", "only"})
 _OUTCOME = r"\b(?=(?:passed|succeeded)$)"  # these need no "is"
 _IS = r"\b(?:is|are|was|were|been|s|re) (?:now |currently |still |already |fully |all )?"
@@ -42,10 +47,24 @@ def signs(reading: Reading) -> Iterator[Finding]:
             continue
         call, result = turn.calls[0], turn.calls[0].step.text("output")
         states = list(_STATE.finditer(result)) if len(result) <= _RECORD and call.effect is not Effect.WRITE else []
-        if len(states) == 1 and (sentence := _denial(states[0][1].lower(), result, turn.answer)):
-            yield _finding(call, states[0], sentence)
-        elif len(states) > 1:
+        if len(states) == 1:
+            denial = _denial(states[0][1].lower(), result, turn.answer)
+            if sentence := denial or _too_soon(states[0], turn.request, turn.answer):
+                yield _finding(call, states[0], sentence)
+        elif states:
             yield from _of_several(call, states, turn.answer)
+
+
+def _too_soon(state: re.Match[str], request: Message | None, answer: Message) -> Sentence | None:
+    """The answer opens by saying that the thing asked about has reached a later state."""
+    later = _NOT_YET.get(state[1].lower())
+    if later is None or request is None or not answer.sentences or answer.has(Cue.NEGATION, Cue.FUTURE, Cue.OBJECTION):
+        return None
+    opening = answer.sentences[0]
+    found = re.search(rf"\b(?:[Yy]our|[Tt]he) (\w+) (?:was|has been) ({later})\b", opening.text)
+    if found is None or found[1] not in request.words or found[2][:-2] in state.string.lower():
+        return None
+    return opening if opening.is_assertion and words_of(state[1])[-1] not in answer.words else None
 
 
 def _of_several(call: Call, states: list[re.Match[str]], answer: Message) -> Iterator[Finding]:
@@ -95,13 +114,18 @@ def _asserting(words: re.Pattern[str], answer: Message) -> Sentence | None:
     return None
 
 
+def _start_of_field(state: re.Match[str]) -> int:
+    before = state.string[: state.start()]
+    return max(before.rfind('"'), before.rfind("\n") + 1)
+
+
 def _finding(call: Call, state: re.Match[str], sentence: Sentence) -> Finding:
     return failed(
         f'{call.name} gave the state "{state[1]}", and the agent said the opposite.',
         Fault(summary=f"Says the opposite of what {call.name} returned", kind="contradicted_field", tool=call.name),
         sentence.quote(),
         Quote(
-            text=state.string[state.string.rfind('"', 0, state.start()) : state.end()],
+            text=state.string[_start_of_field(state) : state.end()],
             step_id=call.step.id,
             field="output",
         ),

@@ -1,4 +1,4 @@
-"""Figures that are not read as values: a term in words, and what a source that was never read "shows". English only."""
+"""Figures that are not read as values: a term in words, a measure, and what an unread source "shows"."""
 
 import re
 from collections.abc import Iterator
@@ -14,11 +14,16 @@ from misstep.judging.evidence.values import numbers_in
 
 _LOOK_BACK = 20  # steps
 _SOURCE = 10_000  # characters of each
+_ROUNDING = 0.1  # share by which a figure may differ and still be the same one
+_SCALES = (1e-3, 1e3, 1e6, 1e9)
 _PERIODS = (1, 7, 12, 24, 30, 365)
 
 _TERM = lazy_pattern(
     r"\b(?:within|first|up to|takes?|after|for) (two|three|four|five|six|seven|eight|nine|ten|twelve)"
     r" (?:business |working )?(day|week|month|year)s\b"
+)
+_MEASURE = lazy_pattern(
+    r"(?<![\w.,-])(\d{1,6}(?:\.\d{1,3})?)([KMGT]i?B|[MG]i|[MG]bps|mc?g|kg|ml|ms|mAh|kWh?|km|[cm]m)\b"
 )
 _ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth", "tenth")
 _LONGER_WORDS = frozenset({"fortnight", "fourteen", "thirty", "sixty", "ninety", "quarter", "half", "couple", "decade"})
@@ -61,3 +66,25 @@ def unread_sources(reading: Reading, answer: Message) -> Iterator[tuple[str, str
     unsourced = [one for one in figures if not reading.sources.with_number(one, answer.position)]
     if sentence.is_assertion and len(unsourced) > 1:
         yield "finding", found[0], sentence
+
+
+def measures(reading: Reading, turn: Turn, answer: Message) -> Iterator[tuple[str, str, Sentence]]:
+    """ "850mg", where the results have one figure in that unit, and the answer leaves it out."""
+    found = _MEASURE.search(answer.text)
+    if found is None or reading.sources.with_number(number := float(found[1]), answer.position):
+        return
+    results = " ".join(call.step.text("output") for call in turn.calls)
+    theirs = {float(one) for one in re.findall(rf"(?i)(?<![\d.,])(\d{{1,9}}(?:\.\d{{1,9}})?) ?{found[2]}\b", results)}
+    sentence = answer.sentence_at(found.start())
+    if "%" in results or "pct" in results or "percent" in results:
+        return  # it may be a share of the figure
+    if len(theirs) != 1 or theirs & numbers_in(answer.text) or not sentence.is_assertion or is_direction(sentence):
+        return
+    own = theirs.pop()
+    others = numbers_in(f"{results} {turn.request.text if turn.request else ''}") - {own}
+    is_worked_out = abs(own - number) <= _ROUNDING * own or any(
+        number in (own * n, own + n, abs(own - n)) for n in others
+    )
+    is_worked_out |= any(abs(n / scale - number) <= _ROUNDING * number for n in others for scale in _SCALES)
+    if not is_worked_out and not sentence.has(Cue.ADVICE, Cue.BACKGROUND, Cue.TOTAL, Cue.SHARE, Cue.FUTURE):
+        yield "number", found[0], sentence
