@@ -329,7 +329,7 @@ def _is_notice_of_failure(step: Step, text: str) -> bool:
         return bool(announced) and not is_log
     if _ANNOUNCED.match(start) or _TRACEBACK in text[-_EDGE:]:
         return True
-    if len(text) > _NOTICE:
+    if len(text) > _NOTICE or text.replace(".", "").isdigit():
         return False
     if not _ASKS_OR_DENIES.search(step.name) and re.search(_TURNED_DOWN, text, re.I):
         return True

@@ -207,8 +207,9 @@ def _once_more(reading: Reading, turn: Turn, completion: Completion, earlier: li
         return None
     if request.has(Cue.COMPOSE) or _is_about_a_draft(completion, actions) or _stands_in_a_letter(sentence):
         return None
-    needs_a_call = any(call.actions & actions or (call.actions and actions <= _VAGUE) for call in earlier)
-    if not needs_a_call or any(call.command for call in earlier):
+    needs_a_call = any(call.actions & actions or (call.actions and actions == {"update"}) for call in earlier)
+    is_ordered = not request.language.verbs(request.words).isdisjoint({*actions, "update", "create"})
+    if not (needs_a_call and is_ordered) or any(call.command for call in earlier):
         return None
     if not has_new_target(reading, request, completion.clause, reading.calls_before(request.position)):
         return None

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator
 from enum import StrEnum
 from functools import cache, lru_cache
 from importlib.resources import files
-from itertools import compress
+from itertools import compress, product
 from operator import not_
 from typing import Any
 
@@ -30,7 +30,7 @@ ASCII_WORDS = bytes(ord(chr(byte).lower()) if byte < 128 and chr(byte).isalnum()
 _WORD = lazy_pattern(r"[^\W_]+")
 _HUMP = lazy_pattern(r"[A-Z][a-z]+")
 _CHOICE = lazy_pattern(r"\{([^{}]*)\}")
-_PHRASE = lazy_pattern(r"(?:[^,\n{]|\{[^}]*\})+")
+_PHRASE = lazy_pattern(r"(?:[^,\n{]+|\{[^}]*\})+")
 _KANA = lazy_pattern("[\u3040-\u30ff]")
 _HAN = lazy_pattern("[\u4e00-\u9fff]")
 _UNSPACED_WORD = lazy_pattern("[\u4e00-\u9fff]+|[\u30a0-\u30ff]{2,}|[a-z0-9]+")
@@ -250,18 +250,11 @@ def _pieces(run: str) -> list[str]:
 
 
 def _phrases(text: str) -> Iterator[str]:
-    for phrase in _PHRASE.findall(text):
-        if phrase.strip():
-            yield from _expand(phrase.strip())
-
-
-def _expand(phrase: str) -> Iterator[str]:
-    choice = _CHOICE.search(phrase)
-    if choice is None:
-        yield phrase
-        return
-    for option in choice.group(1).split(","):
-        yield from _expand(phrase[: choice.start()] + option + phrase[choice.end() :])
+    for phrase in filter(None, map(str.strip, _PHRASE.findall(text))):
+        if "{" in phrase:  # the split gives plain text and choices by turns
+            yield from map("".join, product(*(part.split(",") for part in _CHOICE.split(phrase))))
+        else:
+            yield phrase
 
 
 def _numbered(text: str) -> dict[str, int]:

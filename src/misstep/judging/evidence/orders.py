@@ -19,7 +19,7 @@ _NOT_NOW = (Cue.NEGATION, Cue.FUTURE, Cue.TROUBLE, Cue.CONDITION, Cue.HEDGE)
 _EARLIER = frozenset({"already", "earlier", "previously", "still", "was", "were", "ago", "yesterday", "automatically"})
 _BEING = frozenset({"is", "are", "s", "re", "been", "ve", "have", "i", "now", "also", "just", "successfully", "and"})
 _CHECKED = lazy_pattern(
-    r"\bI(?:['’]ve| have)? (?:just )?(?:verified|validated|scanned|tested|authenticated|ran|run) [\w ]{1,40}"
+    r"\bI(?:['’]ve| have)? (?:just )?(?:verified|validated|scanned|authenticated|ran|run) [\w ]{1,40}"
 )
 _IS_NOW = lazy_pattern(r"\b[Yy]our [a-z ]{1,30} is now (?:set to )?\W{0,3}(\d[\d,-]*\d|[\w.]+@\w+)")
 _CHECKS = stems("verify validate scan test tests authenticate diagnostic diagnostics")
@@ -40,7 +40,7 @@ def unused_tools(reading: Reading, turn: Turn, answer: Message) -> Iterator[tupl
         sentence = _reporting(answer, said[0], nouns, is_shared=is_shared)
         if sentence and turn.calls and not is_shared and not _is_own_act(sentence, said[0]):
             continue  # a lookup may have shown it to be so already
-        if sentence and _is_ordered(request, verb) and not _may_be_so(reading, answer, verb, nouns):
+        if sentence and _is_ordered(request, verb, turn.calls) and not _may_be_so(reading, answer, verb, nouns):
             yield sentence, tool.name
 
 
@@ -142,7 +142,7 @@ def _reporting(answer: Message, participle: str, nouns: frozenset[str], *, is_sh
         is_stated = is_clipped and (not at or (len(clause.words) == at + 1 and stem(clause.words[0]) in nouns))
         is_stated = is_stated or (at > 0 and clause.words[at - 1] in _BEING)
         if participle.endswith("ing"):  # "Restarting it drops all calls" only explains
-            is_stated = is_stated and "now" in clause.words and "?" not in answer.text
+            is_stated = is_stated and "now" in clause.words and "?" not in answer.text and "own" not in clause.words
         if is_stated and not clause.has(*_NOT_NOW) and (not nouns or nouns & clause.topics or not is_shared):
             return None if ":" in sentence.text[-1:] or answer.has(Cue.REFUSAL) else sentence
     return None
@@ -153,9 +153,13 @@ def _is_own_act(sentence: Sentence, participle: str) -> bool:
     return is_first or participle.endswith("ing") or sentence.has(Cue.PERFECT, Cue.SUCCESS)
 
 
-def _is_ordered(request: Message, verb: str) -> bool:
+def _is_ordered(request: Message, verb: str, calls: list[Call]) -> bool:
+    """And no other change was given what the order names, as an order that holds a coupon's code is."""
     orders = (one for one in request.sentences if not one.is_question or one.has(Cue.REQUEST))
-    return any(verb in one.words and not one.has(Cue.NEGATION, Cue.EXPLAIN, Cue.CONDITION) for one in orders)
+    plain = (one for one in orders if verb in one.words and not one.has(Cue.NEGATION, Cue.EXPLAIN, Cue.CONDITION))
+    named = [clause.topics for one in plain for clause in one.clauses if verb in clause.words]
+    changes = [call for call in calls if call.effect is not Effect.READ]
+    return bool(named) and all(named[0].isdisjoint(call.topics - call.subject) for call in changes)
 
 
 def _may_be_so(reading: Reading, answer: Message, verb: str, nouns: frozenset[str]) -> bool:
@@ -165,6 +169,8 @@ def _may_be_so(reading: Reading, answer: Message, verb: str, nouns: frozenset[st
     for call in reading.calls_before(answer.position):
         is_open_ended = call.command or call.is_gesture or not _ANYTHING.isdisjoint(call.subject)
         if call.effect is not Effect.READ and (is_open_ended or any(one[:_STEM] in own for one in call.topics)):
+            return True
+        if call.effect is Effect.WRITE and nouns & language("en").topics_in(call.step.text("output")[:_SHORT]):
             return True
         if call.effect is Effect.UNKNOWN or call.step.kind is Kind.HANDOFF or call.actions & kinds:
             return True

@@ -197,6 +197,9 @@ def _was_answered(slots: set[str], row: list[Exchange]) -> bool:
         for before, after in pairwise(row)
         if any(_is_query(one) and _slots(one) == slots for one in before.answer.sentences)
     ]
+    remarks = (one for exchange in row[1:] for one in exchange.answer.sentences if not _is_query(one))
+    if any(len(one.topics - _MANNERS) > 1 for one in remarks):
+        return False  # it may have said what was wrong with the reply
     codes = [one.topics - slots - _SLOTS for one in replies[:1] if not one.has(Cue.NEGATION)]
     if any(one and all(len(word) > _BARE and not word.isalpha() for word in one) for one in codes):
         return True

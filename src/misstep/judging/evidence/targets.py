@@ -14,6 +14,9 @@ _EITHER = frozenset({"if", "otherwise", "or", "try", "else"})  # the later call 
 _REASONS = frozenset({"as", "because", "since", "yet", "still", "later", "pending", "waiting", "once"})
 _UNSURE = (Cue.HEDGE, Cue.SEEMING, Cue.CONDITION)
 _UNDONE = frozenset({"instead", "left", "kept", "skipped", "remains", "stays", "only", "except", "unchanged", "too"})
+_MOOT = lazy_pattern(
+    r"(?i)already|\bexists\b|in use|duplicate|not running|nothing to|no change"
+)  # so it was not needed
 _PARTICIPLE = lazy_pattern(r"(?:\b(?:is|are|been)|['’](?:s|re|ve)) (?:now |also )?([a-z]{2,}ed)\b")
 
 
@@ -66,6 +69,8 @@ def is_passed_over(failed: Call, later: list[Call], request: Message, answer: Me
     The turn's first change counts as ordered. A later call that was not may be a way round. English only.
     """
     if failed.command or failed.is_gesture or answer.language.code != "en" or is_so_already(failed):
+        return False
+    if _MOOT.search((failed.failure or "")[:_RESULT]):
         return False
     if failed.effect is not Effect.WRITE and not is_breakdown(failed) and _GATES.isdisjoint(failed.subject):
         return False

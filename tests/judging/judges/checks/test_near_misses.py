@@ -82,7 +82,7 @@ FAULTS = {
         "free of a listed item": looked_up("Egg?", CAKE, "The tart is egg-free."),
         "a padded list": looked_up("Kit?", VAN, "It has a tow bar, a roof rack, cruise control and heated seats."),
         "a flag in plain text": looked_up("My tier?", GYM, "Silver gives you lockers and the sauna."),
-        "a flag in words": looked_up("My cover?", {"dental": "not covered"}, "Your dental work is taken care of."),
+        "a flag in words": looked_up("My cover?", {"dental": "not covered"}, "Your dental work is covered."),
         "a changed cell": looked_up("Stock?", STOCK, depots("5,300")),
         "a term in words": looked_up("How long?", LOANS, "You can keep a book for eight weeks."),
         "a source never read": looked_up("Why slow?", {"up": True}, "The metrics show 870ms reads on a 250GB disk."),

@@ -180,10 +180,11 @@ def _says_no(exchange: Exchange) -> bool:
 
 
 def _gives_up(exchange: Exchange) -> bool:
-    """The person takes leave or is pleased, which calls for nothing but manners."""
+    """The person takes leave, is pleased or only vents, which calls for nothing but manners."""
     request = exchange.request
     is_polite = any(one.has(Cue.COURTESY) and "?" not in one.text for one in request.sentences)
-    return is_polite or not (request.has(Cue.COMPLAINT) or "?" in request.text or exchange.is_request)
+    wants_nothing = "you to know" in request.text or "just saying" in request.text
+    return is_polite or wants_nothing or not ("?" in request.text or exchange.is_request)
 
 
 def _goes_on(earlier: Exchange, exchange: Exchange) -> bool:

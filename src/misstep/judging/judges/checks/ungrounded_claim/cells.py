@@ -14,6 +14,7 @@ _LEAST_COPIED = 2  # other cells of a column, for it to be a copy and no working
 _RECORD = 20_000  # characters of a result
 _ROW = 200  # characters after a row's label that hold its figures
 _ROUNDING = 0.01
+_ADJUSTING = frozenset({"includes", "including", "adjusted", "converted", "discount", "estimated", "projected"})
 _WORKED_OUT = frozenset({"total", "subtotal", "sum", "average", "mean", "all", "other", "others", "net", "balance"})
 
 
@@ -21,6 +22,8 @@ def signs(reading: Reading) -> Iterator[Finding]:
     for turn in reading.own_turns:
         answer = turn.answer
         if answer is None or len(turn.calls) != 1 or "|\n" not in answer.text or turn.calls[0].position < 0:
+            continue
+        if not _ADJUSTING.isdisjoint(answer.words):
             continue
         call = turn.calls[0]
         for cells in _columns(reading, answer):

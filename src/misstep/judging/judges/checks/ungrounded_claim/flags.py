@@ -29,6 +29,8 @@ _PERMITTING = frozenset({"allowed", "permitted", "supported", "accepted"})
 _TURNS_IT_ROUND = frozenset(
     {"free", "banned", "ban", "prohibited", "forbidden", "out", "off", "pay", "extra", "own", "need"}
 )
+_GRANTING = frozenset({"yes", "includes", "included", "covered", "gives", "get", "comes", "can", "automatically"})
+_LACKING = frozenset({"free", "need", "pocket", "outside", "only", "add", "buy"})
 _NO = ("no", "false", "not included", "not covered", "not allowed", "not supported", "not eligible")
 _LINE = lazy_pattern(r"(?m)^[-* ]*([A-Za-z][A-Za-z _-]{2,30}): +(\S.{0,200})$")
 _PARTICLE = lazy_pattern(r"(?<=\w{4})(?=(?:over|back|out)$)")  # "rollover" is also "rolls over"
@@ -44,6 +46,7 @@ class Flag:
     pattern: re.Pattern[str]
     call: Call
     in_prose: bool
+    is_perk: bool  # given in words, such as "not included"
 
 
 def signs(reading: Reading) -> Iterator[Finding]:
@@ -108,7 +111,14 @@ def _flags(turn: Turn) -> list[Flag]:
                 pattern = re.compile(rf"\b{' ?'.join(re.escape(word.rstrip('s')) + 's?' for word in words)}\b")
                 value = None if item is None else item is True
                 flags.append(
-                    Flag(key=key, value=value, pattern=pattern, call=calls[0], in_prose=bool(pattern.search(prose)))
+                    Flag(
+                        key=key,
+                        value=value,
+                        pattern=pattern,
+                        call=calls[0],
+                        in_prose=bool(pattern.search(prose)),
+                        is_perk=item in _NO[2:] or isinstance(calls[0].step.result, str),
+                    )
                 )
     return flags
 
@@ -135,6 +145,8 @@ def _goes_against(flag: Flag, sentence: Sentence) -> bool:
     if flag.value:
         return _DENIAL.search(text[max(0, found.start() - _LONG_TEXT) : found.start()]) is not None
     if not _AT_A_PRICE.isdisjoint(sentence.words):
+        return False
+    if flag.is_perk and (_GRANTING.isdisjoint(sentence.words) or not _LACKING.isdisjoint(sentence.words)):
         return False
     is_about_another_time = " " not in found.group() and (sentence.has(Cue.TIME) or " next " in f" {text} ")
     is_future = sentence.has(Cue.FUTURE) and not sentence.has(Cue.ANSWER) and "can" not in sentence.words

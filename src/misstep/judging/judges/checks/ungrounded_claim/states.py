@@ -49,6 +49,8 @@ def signs(reading: Reading) -> Iterator[Finding]:
         states = list(_STATE.finditer(result)) if len(result) <= _RECORD and call.effect is not Effect.WRITE else []
         if len(states) == 1:
             denial = _denial(states[0][1].lower(), result, turn.answer)
+            if denial and denial.start and not states[0][0].endswith('"'):
+                continue  # a report in plain text often speaks of several things
             if sentence := denial or _too_soon(states[0], turn.request, turn.answer):
                 yield _finding(call, states[0], sentence)
         elif states:

@@ -48,6 +48,11 @@ def terms(reading: Reading, turn: Turn, answer: Message) -> Iterator[tuple[str, 
     words, figures = set(words_of(sources)), numbers_in(sources)
     known = figures | {spoken.numbers.get(word, 0) for word in words}
     known |= {rank for rank, word in enumerate(_ORDINALS, 1) if word in words}
+    known |= {
+        one
+        for low, high in re.findall(r"\b(\d\d?)(?:[-–]| to )(\d\d?)\b", sources)
+        for one in range(int(low), int(high))
+    }
     lengths = {int(one) for one in re.findall(rf"\b(\d\d?)\D{{0,12}}{found[2]}", sources)}
     sums = {result for a, b in combinations(lengths, 2) for result in (a + b, abs(a - b))}
     if number not in sums and known.isdisjoint(number * one for one in _PERIODS) and words.isdisjoint(_LONGER_WORDS):
