@@ -13,7 +13,7 @@ import time
 from benchmarks.fleet import fleet_on, free_port
 from knocks.any_answer import any_answer
 from knocks.load import Load, conclude, logged_errors
-from misstep.infra.jobs.workflows import WORKFLOWS_FILE
+from misstep.infra.jobs.queue_file import WORKFLOWS_FILE
 from misstep.infra.store.engines import DATABASE_FILE
 from tests.support.model_server import ModelServer
 from tests.support.receivers import WebhookReceiver

@@ -161,6 +161,8 @@ def test_a_backup_overwrites_nothing_unasked_and_makes_no_database(settings, tmp
     for whose, arguments, cause in [
         (settings, [file], "pass --overwrite"),
         (settings, [settings.home / DATABASE_FILE, "--overwrite"], "is the database itself"),
+        (settings, [settings.home / "workflows.db", "--overwrite"], "one of its files"),
+        (settings, [settings.home / "in-use.lock", "--overwrite"], "one of its files"),
         (settings, [tmp_path / "no/such.db"], "Cannot write"),
         (settings, [f"{tmp_path}/nightly/"], "There is no folder"),
         (replace(settings, home=tmp_path / "typo"), [], "There is no Misstep database"),

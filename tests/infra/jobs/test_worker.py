@@ -14,6 +14,10 @@ REFUSE_ENDS = (
     "CREATE TRIGGER refuse BEFORE UPDATE ON workflow_status WHEN new.status IN ('SUCCESS', 'ERROR') "
     "BEGIN SELECT RAISE(ABORT, 'no room'); END"
 )
+DAMAGE = (
+    "BEGIN IMMEDIATE; PRAGMA writable_schema = ON; "
+    "UPDATE sqlite_master SET rootpage = 9999 WHERE name = 'workflow_status'; PRAGMA schema_version = 9999; COMMIT"
+)
 
 
 @pytest.mark.parametrize("minutes", [-5, 5])
@@ -76,3 +80,27 @@ def test_a_stop_waits_for_the_work_in_hand_only_while_the_database_is_there(inst
         away.rename(home)
         threading.Timer(0.2, may_end.set).start()
         assert (working.stop(), ended) == (True, [True])
+
+
+@pytest.mark.sqlite_only
+def test_damaged_queues_are_made_anew_at_the_start_and_later(installation, monkeypatch, caplog):
+    monkeypatch.setattr(Unavailable, "retry_after_seconds", 0.05)
+    done, queues = [], installation.settings.home / workflows.WORKFLOWS_FILE
+    job = Job(name="any", run=lambda _, batch: done.append(batch[0].key))
+
+    def have_done(key):
+        with installation.write() as tx:
+            job.add(tx, [key])
+        wait_for(lambda: key in done)
+
+    queues.write_bytes(b"what a failing disk left" * 500)
+    working = worker.Worker(installation, [job])
+    working.start()
+    try:
+        have_done("first")
+        with snapshots.connect(queues) as file:
+            file.executescript(DAMAGE)
+        have_done("second")
+    finally:
+        working.stop()
+    assert caplog.text.count("workflows.db in the data folder is damaged") == 2

@@ -6,13 +6,17 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from misstep.infra.clock import system_clock
+from misstep.infra.jobs.queue_file import WORKFLOWS_FILE
 from misstep.infra.settings import Settings
 from misstep.infra.store.database import Database
 from misstep.infra.store.dumps import dump
 from misstep.infra.store.engines import DATABASE_FILE
 from misstep.infra.store.migrate import is_current, revision_of
+from misstep.infra.store.presence import LOCK_FILE
 from misstep.infra.store.snapshots import copy_pages, damage_in, free_name, place_to_keep, writing_whole
 from misstep.wire.errors import Conflict, InvalidInput, NotFound
+
+_OWN_FILES = (DATABASE_FILE, WORKFLOWS_FILE, LOCK_FILE)
 
 
 def make_backup(settings: Settings, where: Path | None, *, overwrite: bool = False) -> Path:
@@ -47,8 +51,8 @@ def _destination(home: Path, where: Path | None, suffix: str, *, overwrite: bool
         return place_to_keep(home, "misstep", system_clock(), suffix)
     if where.is_dir():
         return free_name(where, "misstep", system_clock(), suffix)
-    if where.resolve().parent == home.resolve() and where.resolve().name.startswith(DATABASE_FILE):
-        raise InvalidInput(f"{where} is the database itself. Name another file.")
+    if where.resolve().parent == home.resolve() and where.resolve().name.startswith(_OWN_FILES):
+        raise InvalidInput(f"{where} is the database itself, or one of its files. Name another file.")
     if where.exists() and not (overwrite and where.is_file()):
         raise InvalidInput(f"{where} exists. Name another file{', or pass --overwrite' if where.is_file() else ''}.")
     if not (where.suffix or where.exists()):  # likely a folder that is not made or mounted yet

@@ -13,7 +13,7 @@ import sqlalchemy as sa
 
 from misstep.infra.clock import system_clock
 from misstep.infra.installation import Installation
-from misstep.infra.jobs import backlog
+from misstep.infra.jobs import backlog, queue_file
 from misstep.infra.jobs.backlog import Job
 from misstep.infra.jobs.runner import INLINE, INLINE_CLAIM
 from misstep.infra.llm.interrupting import interrupting
@@ -91,13 +91,15 @@ class Worker:
 
     def _run(self) -> None:
         self._stopping.wait(HEAD_START_SECONDS)
-        workflows = None
-        while workflows is None and not self._stopping.is_set():
-            workflows = self._launch()
-        if workflows is None:
-            return
         while not self._stopping.is_set():
-            self._survive(lambda: self._tick(workflows))
+            if workflows := self._launch():
+                self._work(workflows)
+
+    def _work(self, workflows: "Workflows") -> None:
+        """Until the stop, or until the queues have to be made anew."""
+        while not self._stopping.is_set():
+            if not self._survive(lambda: self._tick(workflows)) and queue_file.is_damaged(self._installation):
+                break
         workflows.stop(STOP_SECONDS)
         self._survive(lambda: self._beat(ago=DEAD_AFTER))
 

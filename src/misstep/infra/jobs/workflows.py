@@ -16,6 +16,7 @@ from dbos import DBOS, DBOSPortableJSONSerializer
 from misstep.infra.installation import Installation
 from misstep.infra.jobs import backlog
 from misstep.infra.jobs.backlog import Job
+from misstep.infra.jobs.queue_file import WORKFLOWS_FILE, discard_if_damaged
 from misstep.infra.jobs.runner import run_batch
 from misstep.infra.settings import Settings
 from misstep.infra.store.engines import postgres_url
@@ -24,7 +25,6 @@ from misstep.wire.errors import Unavailable
 log = logging.getLogger(__name__)
 
 APPLICATION_VERSION = "1"  # never derived from the code, or an upgrade would strand unfinished workflows
-WORKFLOWS_FILE = "workflows.db"  # a file of its own, so that DBOS never waits for SQLite's one writer
 DRAIN_SECONDS = 30  # a workflow then ends, and the next takes over
 LINGER_SECONDS = 0.4  # after a batch that was not full, so that a steady trickle costs few commits and one workflow
 LISTENER_SECONDS = 0.5  # nothing is sent to it, but a stop waits for its sleep to end
@@ -70,6 +70,7 @@ class Workflows:
 
     def launch(self) -> None:
         if not self._installation.settings.database_url:
+            discard_if_damaged(self._installation)
             _write_ahead(_system_database(self._installation.settings))
         DBOS.launch()
         for job in self._jobs.values():
