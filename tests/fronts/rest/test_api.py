@@ -144,7 +144,7 @@ def test_from_the_first_key_on_one_is_needed_even_if_it_is_revoked(server, call,
     for headers in ({}, bearer(key)):
         response = server.client.get("/api/v1/runs", headers=headers)
         assert (response.status_code, response.headers["www-authenticate"]) == (401, "Bearer")
-    assert server.client.get("/healthz").status_code == 200
+        assert server.client.get("/healthz", headers=headers).status_code == 200
 
 
 def test_a_limited_key_reaches_only_its_agents(server, call, send):

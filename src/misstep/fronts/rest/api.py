@@ -1,5 +1,6 @@
 """A route for each operation, and the few that need no key."""
 
+from contextlib import suppress
 from functools import cache
 from typing import Any
 from urllib.parse import unquote
@@ -18,7 +19,7 @@ from misstep.fronts.rest.fields import from_body, from_query
 from misstep.fronts.rest.openapi import API_ROOT, openapi_document
 from misstep.infra.installation import Installation
 from misstep.operations.operation import Call, Download, Operation
-from misstep.wire.errors import MisstepError, NotFound
+from misstep.wire.errors import MisstepError, NotFound, Unauthenticated
 from misstep.wire.text import clean_value
 
 _ALL_METHODS = ["GET", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"]
@@ -103,7 +104,8 @@ def _run(operation: Operation[Any, Any], call: Call, request: Request, body: byt
 def _public(installation: Installation, request: Request, content: object) -> Response:
     """It needs no key, but it does need the database, and a server with no accounts still answers only its machine."""
     try:
-        identify(installation, request)
+        with suppress(Unauthenticated):  # a probe may go on sending a key that has been revoked
+            identify(installation, request)
     except Exception as error:
         return problem(explained(error))
     return JSONResponse(content)
