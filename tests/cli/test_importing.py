@@ -52,7 +52,7 @@ def test_a_collectors_file_export_keeps_its_trace_ids(tmp_path, call):
 
 @pytest.mark.sqlite_only
 def test_an_address_is_read_as_the_sdk_reads_it(file, server, call, tmp_path):
-    remote = {"MISSTEP_URL": f" 127.0.0.1:{server.port}/", "MISSTEP_HOME": str(tmp_path / "elsewhere")}
+    remote = {"MISSTEP_URL": f" 127.0.0.1:{server.port}/api/v1/", "MISSTEP_HOME": str(tmp_path / "elsewhere")}
     assert misstep("import", file, "--agent", "a", **remote).exit_code == 0
     assert len(call(list_runs).items) == 3
     assert f" {server.url} answers" in misstep("doctor", **remote).stdout

@@ -1,4 +1,5 @@
 import getpass
+import ssl
 
 import pytest
 
@@ -22,8 +23,16 @@ def test_arguments_come_before_the_environment_and_that_before_the_defaults(monk
 
 
 def test_spellings_of_one_address_share_a_spool_and_other_addresses_do_not():
-    folders = [resolve(url=url).spool_folder for url in ("http://Example.test:80/", "example.test", "example.test:81")]
-    assert folders[0] == folders[1] != folders[2]
+    spellings = ("http://Example.test:80/", "example.test", "example.test/api/v1/")
+    assert {resolve(url=url).spool_folder for url in spellings} == {resolve(url="example.test").spool_folder}
+    assert resolve(url="example.test").spool_folder != resolve(url="example.test:81").spool_folder
+
+
+def test_authorities_are_loaded_only_for_https_and_certificates_are_always_checked(monkeypatch, tmp_path):
+    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "absent.pem"))
+    assert resolve(url="example.test").ssl_context().verify_mode is ssl.CERT_REQUIRED
+    with pytest.raises(FileNotFoundError):
+        resolve(url="HTTPS://example.test").ssl_context()
 
 
 @pytest.mark.parametrize(

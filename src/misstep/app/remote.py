@@ -34,7 +34,7 @@ class Remote:
             base_url=self.url + API_ROOT,
             headers={"Authorization": f"Bearer {address.api_key}"} if address.api_key else {},
             timeout=httpx2.Timeout(TIMEOUT_SECONDS, connect=10),
-            verify=httpx2.create_ssl_context(),  # which reads SSL_CERT_FILE, also where proxy variables are ignored
+            verify=address.ssl_context(),
             trust_env=not address.is_loopback,
         )
 

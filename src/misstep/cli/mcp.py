@@ -38,9 +38,9 @@ def mcp(
 async def _relay(agent: str | None) -> None:
     from misstep.fronts.mcp.relay import Relay
     from misstep.fronts.mcp.stdio import serve_stdio
-    from misstep.sdk.settings import Settings
+    from misstep.sdk.address import Address
 
-    async with aclosing(Relay(Settings.resolve(agent=agent, url=None, api_key=None))) as relay:
+    async with aclosing(Relay(Address.of())) as relay:
         await serve_stdio(relay, agent)
 
 

@@ -2,6 +2,7 @@
 
 import ipaddress
 import os
+import ssl
 from dataclasses import dataclass, field
 
 import httpx2
@@ -9,6 +10,7 @@ import httpx2
 from misstep.wire.errors import InvalidInput
 
 DEFAULT_URL = "http://127.0.0.1:4318"
+_API_ROOT = "/api/v1"  # people copy it with the address, and every client adds it itself
 _HIGHEST_PORT = 65_535
 
 
@@ -34,6 +36,12 @@ class Address:
             return host == "localhost" or host.endswith(".localhost")
         return address.is_loopback or address.is_unspecified
 
+    def ssl_context(self) -> ssl.SSLContext:
+        """Loading the authorities takes a tenth of a second, so plain HTTP gets a context that trusts none."""
+        if self.url.startswith("http://"):
+            return ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        return httpx2.create_ssl_context()  # which reads SSL_CERT_FILE, also where proxy variables are ignored
+
 
 def names_a_server() -> bool:
     """If the environment does not, commands open the data folder."""
@@ -58,7 +66,7 @@ def _checked_url(text: str) -> str:
         raise problem
     if not 0 <= (url.port or 0) <= _HIGHEST_PORT:
         raise problem
-    return str(url).rstrip("/")
+    return str(url).rstrip("/").removesuffix(_API_ROOT)
 
 
 def _checked_key(key: str | None) -> str | None:

@@ -101,12 +101,14 @@ def new_http_client(settings: Settings) -> httpx2.Client:
         return httpx2.Client(transport=httpx2.MockTransport(answer_offline))
     with _BUILDING:
         "host".encode("idna")  # loads the codec, which the first connection would do outside the lock
+        verify = settings.ssl_context()
         return httpx2.Client(
             headers={"Authorization": f"Bearer {settings.api_key}"} if settings.api_key else {},
             timeout=TIMEOUT,
             limits=LIMITS,
-            # A transport of our own turns off the environment's proxies, and keeps its certificates.
-            transport=httpx2.HTTPTransport(limits=LIMITS) if settings.is_loopback else None,
+            verify=verify,
+            # A transport of our own turns off the environment's proxies.
+            transport=httpx2.HTTPTransport(verify=verify, limits=LIMITS) if settings.is_loopback else None,
         )
 
 

@@ -14,7 +14,7 @@ from misstep.accounts.callers import LOCAL
 from misstep.fronts.mcp.arrival import Arrival
 from misstep.fronts.mcp.server import failure
 from misstep.fronts.unanswered import refusal, unreachable
-from misstep.sdk.settings import Settings
+from misstep.sdk.address import Address
 from misstep.wire.errors import MisstepError
 
 Result = TypeVar("Result", mcp.ListToolsResult, mcp.CallToolResult)
@@ -27,18 +27,18 @@ CONNECT_SECONDS = 5  # clients give a server about ten to list its tools
 class Relay:
     """It holds no connection state, so the server may start later, or restart."""
 
-    def __init__(self, settings: Settings) -> None:
-        self._url = settings.url
+    def __init__(self, address: Address) -> None:
+        self._url = address.url
         headers = {
             "accept": "application/json, text/event-stream",
             MCP_PROTOCOL_VERSION_HEADER: PROTOCOL,
             MCP_SESSION_ID_HEADER: secrets.token_hex(16),
         }
         self._client = httpx2.AsyncClient(
-            headers=headers | ({"authorization": f"Bearer {settings.api_key}"} if settings.api_key else {}),
+            headers=headers | ({"authorization": f"Bearer {address.api_key}"} if address.api_key else {}),
             timeout=httpx2.Timeout(TIMEOUT_SECONDS, connect=CONNECT_SECONDS),
-            verify=httpx2.create_ssl_context(),  # which reads SSL_CERT_FILE, also where proxy variables are ignored
-            trust_env=not settings.is_loopback,
+            verify=address.ssl_context(),
+            trust_env=not address.is_loopback,
         )
 
     async def list_tools(self, arrival: Arrival) -> mcp.ListToolsResult:
