@@ -56,6 +56,9 @@ def test_copying_a_handoff_hands_it_off(page, send, call):
     press(page, "Copy the handoff")
     expect(page.locator("#fix-status")).to_have_text("Handed off")
     assert page.evaluate("navigator.clipboard.readText()") == fix.handoff_text
+    press(page, "Mark as deployed")
+    expect(page.locator(".fix-next")).to_contain_text("Live since")
+    expect(page.get_by_role("button", name="Mark as deployed")).to_have_count(0)
 
 
 def test_a_conflict_is_resolved_on_the_page(page, lender):

@@ -32,6 +32,7 @@ _MOVES: dict[str, tuple[Operation[Any, FixDetail], str | None]] = {
     "test": (fixes.replay_fix, None),
     "canary": (fixes.start_canary, "The canary has started."),
     "ship": (fixes.ship_fix, "Shipped."),
+    "deployed": (fixes.mark_fix_deployed, "Marked as deployed."),
     "rollback": (fixes.roll_back_fix, "Rolled back. Nothing was deleted."),
     "dismiss": (fixes.dismiss_fix, "Dismissed."),
     "attach": (fixes.attach_fix, "Its runs are pinned as cases."),
