@@ -37,9 +37,21 @@ runs = sa.Table(
     sa.Column("request_preview", Text),
     sa.Column("response_preview", Text),
     sa.Column("attributes", Json(Attributes), nullable=False),
-    sa.Index("ix_runs_window", "agent_id", "traffic", "started_at"),
-    # It has every column of the index above too, or SQLite would walk that one to find a session's earlier turns.
+    # `number` keeps the order of lists. With the columns after it, a fix's rates are counted without reading the runs.
+    sa.Index(
+        "ix_runs_window", "agent_id", "traffic", "started_at", "number", "revision", "undated", "arm", "agent_version"
+    ),
+    # It has the first columns of the index above too, or SQLite would walk that one to find a session's earlier turns.
     sa.Index("ix_runs_session", "session_id", "agent_id", "traffic", "started_at"),
+    sa.Index(
+        "ix_runs_version",
+        "agent_id",
+        "traffic",
+        "agent_version",
+        "started_at",
+        sqlite_where=sa.text("agent_version IS NOT NULL"),
+        postgresql_where=sa.text("agent_version IS NOT NULL"),
+    ),
     sa.Index("ix_runs_started_at", "started_at"),
     sa.Index("ix_runs_arrived_at", "arrived_at"),
     sqlite_autoincrement=True,

@@ -86,3 +86,15 @@ def test_a_checks_failures_never_pay_for_sorting_a_models_leftovers(call, judged
     asked = len(judged.asked)
     send(*tool_lines(3))
     assert len(judged.asked) == asked > 0
+
+
+def test_a_run_that_two_model_judges_read_counts_once_in_its_day(call, judged):
+    call(create_judge, agent="support", name="manners", description="It is rude.", continuous=True, share=1)
+    judged(PROMISES)
+    (first,) = listed(call)
+    call(edit_judge, id=next(one.id for one in call(list_judges).items if one.name in first.judges), enabled=False)
+    judged(INSULTS)
+    (second,) = (one for one in listed(call) if one.id != first.id)
+    merged = call(behaviors.merge_behavior, id=second.id, into=first.id)
+    (today,) = call(behaviors.get_occurrences, id=first.id, days=1).by_day
+    assert (merged.judges, today.share.count, today.share.total) == (["conduct", "manners"], 6, 6)

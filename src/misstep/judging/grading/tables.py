@@ -55,7 +55,7 @@ verdicts = sa.Table(
     sa.Column("output_tokens", sa.BigInteger),
     sa.Column("cost", sa.Float),
     sa.Column("created_at", Time, nullable=False),
-    sa.Index("ix_verdicts_run", "run_number", "judge_id"),
+    sa.Index("ix_verdicts_run", "run_number", "judge_id", "revision", "judge_version", "engine", "result"),
     sqlite_autoincrement=True,
 )
 
@@ -74,7 +74,16 @@ current_verdicts = sa.Table(
     sa.Column("traffic", Word(Traffic), nullable=False),
     sa.Column("day", sa.Integer, nullable=False),
     sa.Column("started_at", Time, nullable=False),
-    sa.Index("ix_current_verdicts_counts", "judge_id", "traffic", "result", "day", "started_at"),
+    sa.Index(
+        "ix_current_verdicts_counts",
+        "judge_id",
+        "traffic",
+        "result",
+        "day",
+        "started_at",
+        "judge_version",
+        "check_result",
+    ),
     sa.Index(
         "ix_current_verdicts_by_model",
         "judge_id",
@@ -98,6 +107,15 @@ graded_runs = sa.Table(
     sa.Column("by_model", sa.Boolean, nullable=False),
     sa.Column("outcome", Word(Outcome)),
     sa.Index("ix_graded_runs_counts", "agent_id", "traffic", "result", "outcome", "by_check", "by_model", "started_at"),
+    sa.Index(
+        "ix_graded_runs_window",
+        "agent_id",
+        "traffic",
+        "started_at",
+        "result",  # or SQLite would read the table to test the index's own condition
+        sqlite_where=sa.text("result != 'error'"),
+        postgresql_where=sa.text("result != 'error'"),
+    ),
 )
 
 # Runs that a model was to grade when the spend cap had been reached.

@@ -1,8 +1,9 @@
 """Counting for the drift test, in the background, after a behavior has shown in recent runs."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from itertools import zip_longest
 
 import sqlalchemy as sa
 
@@ -89,6 +90,9 @@ class _Look:
         self._tx, self._agent_id = tx, agent_id
         # What a judge grades on demand is what somebody suspected, which says nothing of a rate.
         self._judges = {judge.id: judge for judge in judges_of(tx, [agent_id]) if judge.enabled and judge.continuous}
+        # Most agents have no undated run, and are spared a look-up for every verdict that is counted.
+        undated = sa.select(runs.c.number).where(_live_runs_of(agent_id), runs.c.undated)
+        self._dated = _DATED if tx.first(undated.limit(1)) else sa.true()
         self._spans: dict[_Stream, list[_Span]] = {}
 
     @property
@@ -137,19 +141,19 @@ class _Look:
         starts = {window: times[window - 1] for window in drift.WINDOWS if window < len(times)}
         if not starts:
             return []
-        # Naming every result, and the day, lets the count read a range of the verdicts' index.
-        indexed = _current.result.in_(list(Result)) & (
-            _current.day >= day_number(min(starts.values()) - drift.BASELINE)
-        )
-        tallies = [tally for start in starts.values() for tally in _tallies(start)]
-        found = self._tx.execute(sa.select(*tallies).where(graded, indexed)).one()
-        return [
-            _Span(window=window, start=start, runs=total, runs_before=before, first=first)
-            for (window, start), total, before, first in zip(
-                starts.items(), found[::3], found[1::3], found[2::3], strict=True
-            )
-            if before
-        ]
+        edges = sorted({edge for start in starts.values() for edge in (start - drift.BASELINE, start)})
+        pieces = {since: self._piece(graded, since, until) for since, until in zip_longest(edges, edges[1:])}
+        return [span for window, start in starts.items() if (span := _span(window, start, pieces))]
+
+    def _piece(self, graded: Condition, since: datetime, until: datetime | None) -> Row:
+        """The `runs` between two edges of the windows and baselines, which overlap, and the `first` of them."""
+        query = sa.select(sa.func.count().label("runs"), sa.func.min(_current.started_at).label("first"))
+        # Naming every result, and the days, lets the count read a range of the verdicts' index.
+        query = query.where(graded, _current.result.in_(list(Result)))
+        query = query.where(_current.day >= day_number(since), _current.started_at >= since)
+        if until:
+            query = query.where(_current.day <= day_number(until), _current.started_at < until)
+        return self._tx.execute(query).one()
 
     def _hits(self, behavior_id: int, stream: _Stream, *, since: datetime) -> Sequence[Row]:
         query = sa.select(_member.run_number, _member.session, _member.started_at).where(
@@ -168,7 +172,7 @@ class _Look:
             _current.judge_version == judge.version,
             _current.traffic == Traffic.LIVE,
             _current.started_at > stream.after,
-            _DATED,
+            self._dated,
             _current.check_result != Result.ERROR if stream.engine is Engine.CHECK else self._sampled(judge),
         )
 
@@ -184,13 +188,17 @@ class _Look:
         return (_current.model_result != Result.ERROR) & (_current.model_chance == judge.share) & same_model
 
 
-def _tallies(start: datetime) -> list[sa.ColumnElement[object]]:
-    before = (_current.started_at >= start - drift.BASELINE) & (_current.started_at < start)
-    return [
-        sa.func.count().filter(_current.started_at >= start),
-        sa.func.count().filter(before),
-        sa.func.min(_current.started_at).filter(before),
-    ]
+def _span(window: int, start: datetime, pieces: Mapping[datetime, Row]) -> _Span | None:
+    before = [piece for since, piece in pieces.items() if start - drift.BASELINE <= since < start and piece.runs]
+    if not before:
+        return None
+    return _Span(
+        window=window,
+        first=min(piece.first for piece in before),
+        start=start,
+        runs=sum(piece.runs for since, piece in pieces.items() if since >= start),
+        runs_before=sum(piece.runs for piece in before),
+    )
 
 
 def _split(span: _Span, hits: Sequence[Row]) -> tuple[list[Row], list[Row]]:

@@ -7,13 +7,15 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from misstep.infra.store.columns import Time
 from misstep.infra.store.transaction import Tx
 from misstep.judging.grading.tables import current_verdicts, graded_runs
 from misstep.monitor.behaviors.catalog import BehaviorRef
 from misstep.monitor.behaviors.tables import behavior_runs, behaviors
 from misstep.wire.vocabulary import Engine, Result, Traffic
 
-_DAY_IN_MICROSECONDS = sa.literal_column("86400000000", sa.BigInteger)
+A_DAY = sa.literal_column("86400000000", sa.BigInteger)  # in microseconds, as times are stored
+_ERROR = sa.literal_column("'error'", sa.Text)  # spelled as in the partial index, so that no row is tested again
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,28 +38,38 @@ class Basis:
 
     def runs(self, period: Period) -> sa.Subquery:
         """With the columns `run_number` and `started_at`."""
-        table, counts = self._source(period)
-        query = sa.select(table.c.run_number, table.c.started_at).where(counts)
+        row, graded = self._source()
+        query = sa.select(row.run_number, row.started_at).where(graded, period.holds(row.started_at))
         return (query.distinct() if len(self.model_judges) > 1 else query).subquery()
 
     def holds(self, run_number: sa.ColumnElement[Any], period: Period) -> sa.ColumnElement[bool]:
-        table, counts = self._source(period)
-        return sa.exists().where(table.c.run_number == run_number, counts)
+        row, graded = self._source()
+        return sa.exists().where(row.run_number == run_number, graded, period.holds(row.started_at))
 
-    def _source(self, period: Period) -> tuple[sa.FromClause, sa.ColumnElement[bool]]:
-        table = (current_verdicts if self.model_judges else graded_runs).alias()
-        row = table.c
+    def count_on(self, day: sa.ColumnElement[int], period: Period) -> sa.ScalarSelect[int]:
+        """The period's runs on one day. They are one range of an index, which needs no sorting as GROUP BY does."""
+        row, graded = self._source()
+        since, until = day * A_DAY, (day + 1) * A_DAY
+        # The period narrows the day's own bounds. Given two bounds on a side, SQLite might seek by the wider.
+        since = sa.case((since < (start := sa.literal(period.since, Time)), start), else_=since)
+        if period.until:
+            until = sa.case((until > (end := sa.literal(period.until, Time)), end), else_=until)
+        counted = sa.func.count(row.run_number.distinct()) if len(self.model_judges) > 1 else sa.func.count()
+        return sa.select(counted).where(graded, row.started_at >= since, row.started_at < until).scalar_subquery()
+
+    def _source(self) -> tuple[sa.ColumnCollection[str, Any], sa.ColumnElement[bool]]:
+        row = (current_verdicts if self.model_judges else graded_runs).alias().c
         if self.model_judges:
             graded = row.judge_id.in_(self.model_judges) & row.model_result.is_not(None)
             graded &= row.model_result != Result.ERROR
         else:
-            graded = (row.agent_id == self.agent_id) & (row.result != Result.ERROR)
-        return table, graded & (row.traffic == Traffic.LIVE) & period.holds(row.started_at)
+            graded = (row.agent_id == self.agent_id) & (row.result != _ERROR)
+        return row, graded & (row.traffic == Traffic.LIVE)
 
 
 def day_of(moment: sa.ColumnElement[Any]) -> sa.Label[int]:
     """As `day_number` gives it."""
-    return (sa.type_coerce(moment, sa.BigInteger) // _DAY_IN_MICROSECONDS).label("day")
+    return (sa.type_coerce(moment, sa.BigInteger) // A_DAY).label("day")
 
 
 def basis_from(agent_id: int, finders: Collection[tuple[int | None, Engine | None]]) -> Basis:

@@ -63,7 +63,7 @@ behavior_runs = sa.Table(
     sa.Column("part", sa.Integer),  # of that verdict's fault
     sa.Column("started_at", Time, nullable=False),
     sa.Column("session", Text, nullable=False),  # the session's id, else the run's
-    sa.Index("ix_behavior_runs_window", "behavior_id", "started_at"),
+    sa.Index("ix_behavior_runs_window", "behavior_id", "started_at", "run_number", "session"),
     sqlite_with_rowid=False,
 )
 

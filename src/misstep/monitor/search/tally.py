@@ -9,6 +9,7 @@ from misstep.infra.clock import day_date
 from misstep.infra.stats import Rate
 from misstep.infra.store.transaction import Tx
 from misstep.judging.grading.tables import current_verdicts, judges
+from misstep.monitor.behaviors.rates import A_DAY, Period
 from misstep.monitor.search.window import Window
 from misstep.runs.tables import runs
 from misstep.wire.shapes import Shape
@@ -17,8 +18,7 @@ from misstep.wire.vocabulary import Result, Traffic
 Tally = Counter[tuple[int, Result, int]]  # verdicts by judge id, result and day
 
 _STARTED = sa.type_coerce(runs.c.started_at, sa.BigInteger)
-_A_DAY = sa.literal_column("86400000000", sa.BigInteger)  # in microseconds, as times are stored
-DAY_OF_RUN = _STARTED // _A_DAY
+DAY_OF_RUN = _STARTED // A_DAY
 
 
 class Day(Shape):
@@ -28,7 +28,7 @@ class Day(Shape):
 
 def tally_verdicts(tx: Tx, agent_id: int, window: Window, *, judge_id: int | None = None) -> Tally:
     """Each count is of one range of an index, which SQLite walks in under half the time that GROUP BY takes."""
-    days, current = _days_with_runs(agent_id, window), current_verdicts.c
+    days, current = days_with_runs(agent_id, window), current_verdicts.c
     cell = sa.select(sa.func.count()).where(
         current.judge_id == judges.c.id,
         current.traffic == Traffic.LIVE,
@@ -61,7 +61,7 @@ def fail_rate_of(counts: dict[Result, int]) -> Rate:
     return Rate.of(counts[Result.FAIL], counts[Result.FAIL] + counts[Result.PASS])
 
 
-def _days_with_runs(agent_id: int, window: Window) -> sa.CTE:
+def days_with_runs(agent_id: int, window: Period) -> sa.CTE:
     """Found by stepping from each day's first run to the next day's, so a long and empty window costs nothing."""
     live = sa.select(DAY_OF_RUN).where(runs.c.agent_id == agent_id, runs.c.traffic == Traffic.LIVE)
     first = (
@@ -69,5 +69,5 @@ def _days_with_runs(agent_id: int, window: Window) -> sa.CTE:
     )
     start = first.where(runs.c.started_at >= window.since).scalar_subquery()
     days = sa.select(start.label("day")).cte("days", recursive=True)
-    following = first.where((days.c.day + 1) * _A_DAY <= _STARTED).scalar_subquery()
+    following = first.where((days.c.day + 1) * A_DAY <= _STARTED).scalar_subquery()
     return days.union_all(sa.select(following).where(days.c.day.is_not(None)))

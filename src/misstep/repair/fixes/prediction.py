@@ -77,22 +77,33 @@ def measure(tx: Tx, agent_id: int, target: Target, period: Period) -> Measured:
     return measured(target, period, count_verdicts(tx, target, period.live_runs(agent_id)))
 
 
-def count_verdicts(tx: Tx, target: Target, which: sa.ColumnElement[bool], *keys: sa.Label[Any]) -> Sequence[Row]:
-    """The `runs` that were passed or failed, by `result`, `fault` and these keys."""
-    said = (*keys, verdicts.c.result, verdicts.c.fault)
-    query = sa.select(*said, sa.func.count().label("runs")).select_from(runs.join(verdicts, pinned_verdict(target)))
-    return tx.all(query.where(which, verdicts.c.result != Result.UNCERTAIN).group_by(*said))
+def count_verdicts(
+    tx: Tx, target: Target, which: sa.ColumnElement[bool], *keys: sa.Label[Any], **parts: sa.ColumnElement[bool]
+) -> Sequence[Row]:
+    """The `runs` that were passed or failed, by these keys, `failed` and `fault`. Each part is a count of some of them.
+
+    The first count reads only indexes. A verdict's own row is read for the fault, so only where it is a fail.
+    """
+    fail = sa.case((verdicts.c.result == Result.FAIL, verdicts.c.id)).label("fail")
+    counts = [sa.func.count().label("runs"), *(sa.func.count().filter(parts[name]).label(name) for name in parts)]
+    query = sa.select(*keys, fail, *counts).select_from(runs.join(verdicts, pinned_verdict(target)))
+    found = query.where(which, verdicts.c.result != Result.UNCERTAIN).group_by(*keys, fail).subquery()
+    said = (*(found.c[key.name] for key in keys), found.c.fail.is_not(None).label("failed"), verdicts.c.fault)
+    sums = (sa.cast(sa.func.sum(found.c[count.name]), sa.BigInteger).label(count.name) for count in counts)
+    return tx.all(
+        sa.select(*said, *sums).outerjoin_from(found, verdicts, verdicts.c.id == found.c.fail).group_by(*said)
+    )
 
 
-def measured(target: Target, period: Period, counts: Sequence[Row]) -> Measured:
-    rate = rate_in(target, counts)
-    others = sum(row.runs for row in counts if row.result is Result.FAIL) - rate.count
+def measured(target: Target, period: Period, counts: Sequence[Row], part: str = "runs") -> Measured:
+    rate = rate_in(target, counts, part)
+    others = sum(getattr(row, part) for row in counts if row.failed) - rate.count
     return Measured(since=period.since, until=period.until, rate=rate, other=Rate.of(others, rate.total))
 
 
-def rate_in(target: Target, counts: Sequence[Row]) -> Rate:
-    own = sum(row.runs for row in counts if row.result is Result.FAIL and target.matches(row.fault))
-    return Rate.of(own, sum(row.runs for row in counts))
+def rate_in(target: Target, counts: Sequence[Row], part: str = "runs") -> Rate:
+    own = sum(getattr(row, part) for row in counts if row.failed and target.matches(row.fault))
+    return Rate.of(own, sum(getattr(row, part) for row in counts))
 
 
 def pinned_verdict(target: Target) -> sa.ColumnElement[bool]:

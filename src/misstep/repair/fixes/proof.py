@@ -44,11 +44,11 @@ def proof_of(tx: Tx, fix: FixRef) -> Proof:
     periods = periods_of(tx, fix, fix.live_since) if fix.live_since else ()
     charted = max(before.since - BASELINE, tx.now - LONGEST_CHART)
     whole = Period(since=min([charted, *(one.since for one in periods)]), until=tx.now + timedelta(seconds=1))
-    within = [one.holds().label(name) for name, one in zip(("before", "after"), periods, strict=False)]
-    counts = count_verdicts(tx, fix.target, whole.live_runs(fix.agent_id), day_of(runs.c.started_at), *within)
+    within = {name: one.holds() for name, one in zip(("before", "after"), periods, strict=False)}
+    counts = count_verdicts(tx, fix.target, whole.live_runs(fix.agent_id), day_of(runs.c.started_at), **within)
     if periods:
-        before = measured(fix.target, periods[0], [row for row in counts if row.before])
-        after = measured(fix.target, periods[1], [row for row in counts if row.after])
+        before = measured(fix.target, periods[0], counts, "before")
+        after = measured(fix.target, periods[1], counts, "after")
     days = _daily(fix, [row for row in counts if row.day >= day_number(charted)], day_number(tx.now))
     expected = fix.prediction.expected_rate
     return Proof(live_since=fix.live_since, before=before, after=after, expected_rate=expected, days=days)

@@ -1,7 +1,8 @@
 """Counting graded sessions by each value that their runs carry."""
 
 import random
-from collections import Counter, defaultdict
+from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
@@ -23,8 +24,7 @@ TOOL = "tool"
 # Multiples of the golden ratio spread evenly, so a draw by them cannot fall in step with traffic that takes turns.
 _GOLDEN, _CIRCLE = 2_654_435_761, 2**32
 
-_Holders = dict[tuple[str, str], set[str]]  # the sessions with each dimension and value
-_Sessions = dict[str, int]  # each with one of its runs
+_Holders = Counter[tuple[str, str]]  # how many sessions have each dimension and value
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,15 +38,14 @@ class Counts:
 def count_sessions(tx: Tx, behavior: BehaviorRef, period: Period) -> Counts:
     """A session is one unit, since its runs share a customer and a fate. It has each value that its runs have."""
     basis = basis_of(tx, behavior)
-    members = sa.select(behavior_runs.c.session, behavior_runs.c.run_number)
-    shown: _Sessions = dict(tx.execute(members.where(is_member(behavior.id, basis, period))).all())
-    affected = {one: shown[one] for one in random.Random(0).sample(sorted(shown), min(len(shown), MOST_AFFECTED))}
+    shown = set(tx.scalars(sa.select(behavior_runs.c.session).where(is_member(behavior.id, basis, period))))
+    affected = random.Random(0).sample(sorted(shown), min(len(shown), MOST_AFFECTED))
     having = _holders(tx, basis, period, affected)
     # Calling the tool that a fault is about explains nothing, and nor does whatever goes with calling it.
     tool = _tool_of(tx, behavior.id)
-    tool = tool if tool and affected and len(having.get((TOOL, tool), ())) == len(affected) else None
+    tool = tool if tool and affected and having[TOOL, tool] == len(affected) else None
     drawn, weight = _draw(tx, basis, period, tool)
-    spared = {session: number for session, number in drawn.items() if session not in shown}
+    spared = drawn - shown
     return Counts(
         everyone=Tally(len(affected), len(affected) + len(spared)),
         tallies=_tallies(having, _holders(tx, basis, period, spared)),
@@ -67,34 +66,35 @@ def count_values(tx: Tx, agent_id: int) -> dict[str, Counter[str]]:
     return found
 
 
-def _draw(tx: Tx, basis: Basis, period: Period, tool: str | None) -> tuple[_Sessions, float]:
+def _draw(tx: Tx, basis: Basis, period: Period, tool: str | None) -> tuple[set[str], float]:
     """A sample of the graded sessions that is the same each time, and how many sessions each of it stands for.
 
     A session is drawn with its first run, so a long one has the same chance as a short one.
     """
-    graded, earlier = basis.runs(period), runs.alias("earlier").c
-    pool = sa.select(graded.c.run_number).where(_calls(graded.c.run_number, tool))
-    weight = max(1, _most_runs(tx, basis, period, tool) / MOST_RUNS)
-    picked = pool.where(graded.c.run_number % (_CIRCLE // 2) * _GOLDEN % _CIRCLE < round(_CIRCLE / weight))
-    is_first = ~sa.exists().where(
+    pool, size = _pool(tx, basis, period, tool)
+    weight, earlier = max(1, size / MOST_RUNS), runs.alias("earlier").c
+    (number,) = pool.selected_columns
+    picked = pool.where(number % (_CIRCLE // 2) * _GOLDEN % _CIRCLE < round(_CIRCLE / weight))
+    is_first = ~sa.exists(earlier.number).where(
         earlier.session_id == runs.c.session_id,
         earlier.number < runs.c.number,
-        basis.holds(earlier.number, period),
         _calls(earlier.number, tool),
+        basis.holds(earlier.number, period),
     )
-    sessions = sa.select(sa.func.coalesce(runs.c.session_id, runs.c.id), runs.c.number)
-    return dict(tx.execute(sessions.where(runs.c.number.in_(picked), is_first)).all()), weight
+    sessions = sa.select(sa.func.coalesce(runs.c.session_id, runs.c.id))
+    return set(tx.scalars(sessions.where(runs.c.number.in_(picked), is_first))), weight
 
 
-def _most_runs(tx: Tx, basis: Basis, period: Period, tool: str | None) -> int:
-    """How many there are to draw from, at most. Two counts of an index are far quicker than the exact join."""
-    number = basis.runs(period).c.run_number
+def _pool(tx: Tx, basis: Basis, period: Period, tool: str | None) -> tuple[sa.Select[int], int]:
+    """The runs to draw from, and how many they are at most. Two counts of an index are far quicker than their join."""
+    number, facet = basis.runs(period).c.run_number, run_facets.c
     graded, first, last = tx.execute(sa.select(sa.func.count(), sa.func.min(number), sa.func.max(number))).one()
     if not (tool and graded):
-        return int(graded)
-    facet = run_facets.c
-    calling = (facet.agent_id == basis.agent_id, facet.key == TOOL, facet.value == tool)
-    return min(int(graded), tx.count(run_facets, *calling, facet.run_number.between(first, last)))
+        return sa.select(number), graded
+    calling = (facet.agent_id == basis.agent_id) & (facet.key == TOOL) & (facet.value == tool)
+    calling &= facet.run_number.between(first, last)
+    pool = sa.select(facet.run_number).where(calling, basis.holds(facet.run_number, period))
+    return pool, min(graded, tx.count(run_facets, calling))
 
 
 def _calls(run_number: sa.ColumnElement[Any], tool: str | None) -> sa.ColumnElement[bool]:
@@ -104,30 +104,24 @@ def _calls(run_number: sa.ColumnElement[Any], tool: str | None) -> sa.ColumnElem
     )
 
 
-def _holders(tx: Tx, basis: Basis, period: Period, sessions: _Sessions) -> _Holders:
-    facet, holders = run_facets.c, defaultdict[tuple[str, str], set[str]](set)
-    query = sa.select(runs.c.session_id, facet.key, facet.value).join_from(runs, run_facets).distinct()
+def _holders(tx: Tx, basis: Basis, period: Period, sessions: Collection[str]) -> _Holders:
+    """A run with no session is a session of one, under its id."""
+    facet, holders, named = run_facets.c, _Holders(), sa.bindparam("sessions", type_=runs.c.id.type, expanding=True)
+    carried = sa.select(runs.c.session_id, facet.key, facet.value).join_from(runs, run_facets)
+    carried = carried.where(basis.holds(runs.c.number, period))
+    # With IS NULL, SQLite would walk every run that has no session.
+    lone = carried.where(runs.c.id.in_(named), sa.func.coalesce(runs.c.session_id, "") == "")
+    rows = sa.union_all(carried.where(runs.c.session_id.in_(named)).distinct(), lone).subquery().c
+    counted = sa.select(rows.key, rows.value, sa.func.count()).group_by(rows.key, rows.value)
     for chunk in chunks(sorted(sessions)):
-        for session, key, value in tx.all(
-            query.where(runs.c.session_id.in_(chunk), basis.holds(runs.c.number, period))
-        ):
-            holders[key, value].add(session)
-    # The rest are runs with no session, each a session of one.
-    found = set().union(*holders.values())
-    lone = {number: session for session, number in sessions.items() if session not in found}
-    for numbers in chunks(sorted(lone)):
-        for number, key, value in tx.all(
-            sa.select(*facet["run_number", "key", "value"]).where(facet.run_number.in_(numbers))
-        ):
-            holders[key, value].add(lone[number])
+        holders.update({(key, value): count for key, value, count in tx.execute(counted, {"sessions": chunk}).all()})
     return holders
 
 
 def _tallies(affected: _Holders, spared: _Holders) -> dict[str, dict[str, Tally]]:
     tallies: dict[str, dict[str, Tally]] = {}
     for pair in sorted(affected.keys() | spared.keys()):
-        shown, others = len(affected.get(pair, ())), len(spared.get(pair, ()))
-        tallies.setdefault(pair[0], {})[pair[1]] = Tally(shown, shown + others)
+        tallies.setdefault(pair[0], {})[pair[1]] = Tally(affected[pair], affected[pair] + spared[pair])
     return tallies
 
 

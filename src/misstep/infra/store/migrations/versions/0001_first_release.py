@@ -177,7 +177,20 @@ def _runs_and_verdicts() -> None:
     op.create_index("ix_runs_session", "runs", ["session_id", "agent_id", "traffic", "started_at"], unique=False)
     op.create_index("ix_runs_arrived_at", "runs", ["arrived_at"], unique=False)
     op.create_index("ix_runs_started_at", "runs", ["started_at"], unique=False)
-    op.create_index("ix_runs_window", "runs", ["agent_id", "traffic", "started_at"], unique=False)
+    op.create_index(
+        "ix_runs_window",
+        "runs",
+        ["agent_id", "traffic", "started_at", "number", "revision", "undated", "arm", "agent_version"],
+        unique=False,
+    )
+    op.create_index(
+        "ix_runs_version",
+        "runs",
+        ["agent_id", "traffic", "agent_version", "started_at"],
+        unique=False,
+        sqlite_where=sa.text("agent_version IS NOT NULL"),
+        postgresql_where=sa.text("agent_version IS NOT NULL"),
+    )
     op.create_table(
         "trace_pieces",
         sa.Column("trace_id", TEXT, nullable=False),
@@ -237,7 +250,7 @@ def _runs_and_verdicts() -> None:
     op.create_index(
         "ix_current_verdicts_counts",
         "current_verdicts",
-        ["judge_id", "traffic", "result", "day", "started_at"],
+        ["judge_id", "traffic", "result", "day", "started_at", "judge_version", "check_result"],
         unique=False,
     )
     op.create_table(
@@ -260,6 +273,14 @@ def _runs_and_verdicts() -> None:
         "graded_runs",
         ["agent_id", "traffic", "result", "outcome", "by_check", "by_model", "started_at"],
         unique=False,
+    )
+    op.create_index(
+        "ix_graded_runs_window",
+        "graded_runs",
+        ["agent_id", "traffic", "started_at", "result"],
+        unique=False,
+        sqlite_where=sa.text("result != 'error'"),
+        postgresql_where=sa.text("result != 'error'"),
     )
     op.create_table(
         "judge_versions",
@@ -349,7 +370,12 @@ def _runs_and_verdicts() -> None:
         sa.PrimaryKeyConstraint("id", name=op.f("pk_verdicts")),
         sqlite_autoincrement=True,
     )
-    op.create_index("ix_verdicts_run", "verdicts", ["run_number", "judge_id"], unique=False)
+    op.create_index(
+        "ix_verdicts_run",
+        "verdicts",
+        ["run_number", "judge_id", "revision", "judge_version", "engine", "result"],
+        unique=False,
+    )
     create_word_index("run_words")
 
 
@@ -488,7 +514,9 @@ def _behaviors_and_incidents() -> None:
         sqlite_with_rowid=False,
     )
     op.create_index(op.f("ix_behavior_runs_run_number"), "behavior_runs", ["run_number"], unique=False)
-    op.create_index("ix_behavior_runs_window", "behavior_runs", ["behavior_id", "started_at"], unique=False)
+    op.create_index(
+        "ix_behavior_runs_window", "behavior_runs", ["behavior_id", "started_at", "run_number", "session"], unique=False
+    )
     op.create_table(
         "incidents",
         sa.Column("id", ID, nullable=False),
