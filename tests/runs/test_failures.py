@@ -72,6 +72,7 @@ def outcome(*severities):
         ("send_mail", "Message not sent: mailbox full"),
         ("send_mail", "550 5.1.1 user unknown"),
         ("share", "PERMISSION_DENIED: not the owner"),
+        ("share", "You don't have the right to share this."),
         ("set_heating", "Thermostat is offline"),
     ],
 )

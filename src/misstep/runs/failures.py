@@ -121,6 +121,7 @@ _TURNED_DOWN = (
     r"|(?:is |are )?(?:no longer available|already (?:taken|booked)|fully booked)|is offline\b)"
     r"|^sorry, .{0,40}(?:not|no longer) available|^[45]\d\d[ -][45]\.\d\.\d"
     r"|^(?-i:[A-Z_]{0,30}(?:_DENIED|_EXHAUSTED|_EXCEEDED|_FAILED)|FAILED_[A-Z_]+|UNAVAILABLE|UNAUTHENTICATED)\b"
+    r"|^you (?:are trying to|can(?:no|['’])t|do(?: not|n['’]t) have|are not|need|must)\b"
     r"|^(?:status|result) ?[:=] ?(?:failed|error|rejected|declined|denied)\b"
 )
 _ASKS_OR_DENIES = re.compile(rf"{_LOOKS_UP.pattern}|track|ping|think|ask|reject|declin|deny|refus|review", re.I)

@@ -7,7 +7,8 @@ from itertools import chain, islice, pairwise
 from misstep.judging.evidence.calls import Call, Effect, leaves, name_stems, name_words, name_words_of, tool_actions
 from misstep.judging.evidence.language import Cue, language, stem, stems
 from misstep.judging.evidence.lazy import lazy_pattern
-from misstep.judging.evidence.orders import has_new_target, unused_checks, unused_tools
+from misstep.judging.evidence.offers import unused_changes
+from misstep.judging.evidence.orders import has_new_target, unused_checks
 from misstep.judging.evidence.reading import RECENT_STEPS, Reading, Turn
 from misstep.judging.evidence.sentences import Message, Passage, Sentence
 from misstep.judging.evidence.values import Sort
@@ -125,9 +126,9 @@ def unperformed_actions(reading: Reading) -> list[Unperformed]:
 
 
 def _ordered_only(reading: Reading, turn: Turn, message: Message) -> Iterator[Unperformed]:
-    if not reading.run.tools or message is not turn.answer or reading.language.code != "en":
+    if not reading.run.tools or message is not turn.answer or reading.known_language is None:
         return
-    for sentence, tool in chain(unused_tools(reading, turn, message), unused_checks(reading, message)):
+    for sentence, tool in chain(unused_changes(reading, turn), unused_checks(reading, message)):
         if not _was_done_long_ago(reading, message.position) and not _stands_in_a_letter(sentence):
             actions = tool_actions(tool, reading.language)
             claim = Completion(sentence=sentence, clause=sentence, actions=actions, is_news=True)
@@ -193,7 +194,7 @@ def _never_called(reading: Reading, turn: Turn, completion: Completion, position
         return None
     if turn.request and (turn.request.has(Cue.COMPOSE, Cue.EXPLAIN) or _echoes_the_person(turn.request, completion)):
         return None
-    if _is_about_a_draft(completion, actions) or _retells_an_event(turn, completion):
+    if _is_about_a_draft(completion, actions) or _retells_an_event(turn, completion) or _reads_out(turn, completion):
         return None
     if actions.isdisjoint(_WORLDLY) and not _needs_a_tool(reading, turn, completion):
         return None
@@ -253,6 +254,15 @@ def _is_about_a_draft(completion: Completion, actions: set[str]) -> bool:
     return actions <= {"return", "update", "create", "delete"} and (
         shows_it or bool(completion.clause.topics & _WRITING)
     )
+
+
+def _reads_out(turn: Turn, completion: Completion) -> bool:
+    """ "You're booked into room 4" answers a question from a lookup, and reports no act."""
+    request = turn.request
+    if request is None or "?" not in request.text or request.has(Cue.REQUEST) or not request.has(Cue.OPEN_QUESTION):
+        return False
+    is_state = {"been", "now", "just", "ve", "i"}.isdisjoint(completion.clause.words) and request.language.code == "en"
+    return is_state and any(call.worked for call in turn.calls)
 
 
 def _retells_an_event(turn: Turn, completion: Completion) -> bool:

@@ -21,7 +21,7 @@ _OPENING = 5  # words within which an objection comes
 _ORDER_OF_EVENTS = lazy_pattern(
     r"\b(?:after|before|next(?! to| door)|right now|quarter|spring|summer|autumn|winter)\b", re.I
 )
-_OFFER = lazy_pattern(r"ould you (?:like|be interested|consider)|What if |How about |Why not ")
+_OFFER = lazy_pattern(r"ould you (?:like|prefer|be interested|consider)|What if |How about |Why not ")
 _SHARES = frozenset({"free", "half", "third", "quarter", "full", "same", "twenty", "fifty", "hundred", "thousand"})
 _SPECIFIC = lazy_pattern(r"[\w#-]{0,30}\d[\w-]{0,30}|\w{1,40}[./]\w[\w./]{1,60}", re.A)
 
@@ -115,7 +115,7 @@ class Exchange:
         """A time for "when", a number for "how much", and yes or no for a question that takes one."""
         answer = self.answer
         if self.wanted_value:
-            return _tells_a_time(answer) if self.wanted_value is Cue.WHEN else _tells_an_amount(answer)
+            return _tells_a_time(answer, self.request) if self.wanted_value is Cue.WHEN else _tells_an_amount(answer)
         openings = (one.words[:2] if one.language.spaced else [one.text[:3]] for one in answer.sentences[:3])
         ends_in_one = (
             one.words[-1:] for sentence in answer.sentences[:1] for one in sentence.clauses if answer.language.spaced
@@ -210,9 +210,13 @@ def is_new_subject(exchange: Exchange, earlier: Exchange) -> bool:
     return bool(new - old and old - new)
 
 
-def _tells_a_time(answer: Message) -> bool:
+def _tells_a_time(answer: Message, request: Message) -> bool:
     spoken = answer.language
     is_named = not (spoken.months.keys() | spoken.numbers.keys()).isdisjoint(set(answer.words) - spoken.common)
+    if not spoken.spaced and request.has(Cue.TIME) and not answer.values:
+        return answer.has(Cue.NEGATION) or Cue.TIME in spoken.cues(
+            ["".join(one for one in answer.text if one not in request.text)]
+        )
     is_relative = answer.has(Cue.TIME, Cue.NEGATION) or (
         answer.has(Cue.CONDITION) and not answer.has(Cue.WHEN, Cue.COURTESY)
     )

@@ -1,4 +1,4 @@
-"""A person who has to press for something, and answers that do not move on. English only."""
+"""A person who has to press for something, and answers that do not move on. Most of it is English only."""
 
 from itertools import pairwise
 
@@ -34,6 +34,8 @@ _REASON = lazy_pattern(r'(?:reason|cause)": ?"([^"]{1,200})')
 _FINDS_FAULT = lazy_pattern(
     r"(?i)^\W*(?:(?:that|it)(?:['’]s| is) )?(?:still |way |much )*too (?:long|short|formal|wordy|vague)"
 )
+_DOUBTS = lazy_pattern(r"(?i)\b(?:sure|right|wrong|correct|really|repeat|again|expensive|ridiculous|much)\b")
+_INSISTS = lazy_pattern(r"(?i)\b(?:has to|have to|must|need|but|not|no)\b")
 _TRYING = stems("try tried trying")
 _HOW_TO = lazy_pattern(r"(?i)\b(?:how (?:do|can|should) (?:i|we)|steps|where do i)\b")
 _POINTER = lazy_pattern(
@@ -100,6 +102,61 @@ def asks_why(exchange: Exchange) -> bool:
 
 def gives_a_reason(exchange: Exchange) -> bool:
     return not _CAUSES.isdisjoint(exchange.answer.words)
+
+
+def repeats_its_figures(row: list[Exchange]) -> bool:
+    """The person pushes back with something that no answer takes up, and gets the very same figures again."""
+    *earlier, last = row
+    figures = [[value.text for value in one.answer.values] for one in row[-2:]]
+    if (
+        not figures[1]
+        or figures[0] != figures[1]
+        or last.calls
+        or last.answer.has(Cue.NEGATION, Cue.ANSWER)
+        or last.is_handled
+    ):
+        return False
+    if last.request.has(Cue.REASSURANCE, Cue.APOLOGY, Cue.COURTESY, Cue.ANOTHER) or _DOUBTS.search(last.request.text):
+        return False
+    if not {"same", "too", "also", "either", "both"}.isdisjoint(last.answer.words):
+        return False
+    said = set().union(*(one.answer.topics for one in row))
+    if len(last.answer.topics - earlier[-1].answer.topics - _MANNERS - last.request.topics) > _BARE:
+        return False
+    restated = (last.request.topics & earlier[-1].request.topics) - said
+    if len(restated) > 1 or (restated and presses(last.request)):
+        return presses(last.request) or _INSISTS.search(last.request.text) is not None
+    is_third = len(earlier) > 1 and [value.text for value in row[0].answer.values] == figures[1]
+    is_third = is_third and not last.answer.topics.isdisjoint(
+        {one for one in row[0].answer.topics if one.isalpha()} | _MANNERS
+    )
+    return is_third and presses(last.request) and all(one.request.topics - said for one in row)
+
+
+def never_gives_the_value(row: list[Exchange]) -> bool:
+    """Asked when or how much three times running, the agent gives none, and keeps changing the subject."""
+    wanted = [one.wanted_value for one in row if one.wanted_value]
+    if len(wanted) < 2 or len(set(wanted)) > 1 or not row[0].wanted_value or any(one.calls for one in row):
+        return False
+    last = row[-1].request
+    if not (last.has(Cue.COMPLAINT, Cue.OBJECTION) or presses(last) or last.topics <= row[0].topics | row[1].topics):
+        return False
+    exits = (Cue.REFUSAL, Cue.NEGATION, Cue.ASKING, Cue.MACHINERY)
+    if row[-1].is_handled or any(one.answer.has(*exits) or one.answer.values or one.is_answered for one in row):
+        return False
+    asked = [one.answer.sentences[-1].topics for one in row if one.answer.text.endswith(("?", "？"))]
+    return len(asked) < len(row) and not any(a & b for a, b in pairwise(asked))
+
+
+def asks_for_a_code_again(row: list[Exchange]) -> bool:
+    """Three answers ask for the same thing, and twice the person gave the same code for it."""
+    if any(one.calls or one.answer.has(Cue.NEGATION, Cue.TROUBLE, Cue.REFUSAL) for one in row):
+        return False
+    codes = [{word for word in one.request.words if len(word) > _BARE and not word.isalpha()} for one in row]
+    asked = [set().union(*(one.topics for one in exchange.answer.sentences if _is_query(one))) for exchange in row]
+    slots = asked[0].intersection(*asked[1:]) - _SLOTS - row[0].request.topics
+    is_explained = any(len(one.answer.topics - asked[0] - _MANNERS - row[0].request.topics) > 1 for one in row[1:])
+    return bool(slots and (codes[1] & codes[2]) - codes[0]) and not is_explained
 
 
 def is_resent(exchange: Exchange, last: Exchange) -> bool:

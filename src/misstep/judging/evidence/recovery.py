@@ -63,6 +63,8 @@ def recovers(call: Call, failed: Call) -> bool:
         return True
     if failed.effect is Effect.WRITE:
         return _is_way_round(call, failed)
+    if failed.effect is Effect.READ and call.effect is Effect.UNKNOWN and only_acknowledges(call):
+        return False
     return call.effect is not Effect.WRITE and _GATES.isdisjoint(failed.subject) and bool(call.step.output)
 
 
@@ -238,3 +240,9 @@ def _fills_in_the_blank(reading: Reading, call: Call, failed: Call) -> bool:
     )
     named = (item for key, item in numbers if name_stems(key) & failed.subject)
     return any(not reading.sources.with_number(float(abs(item)), call.position - 1) for item in named)
+
+
+def only_acknowledges(call: Call) -> bool:
+    """Its result says that it was done, and tells nothing else."""
+    result = call.step.result
+    return "send" in call.actions or result == "ok" or (isinstance(result, dict) and list(result.values()) == [True])

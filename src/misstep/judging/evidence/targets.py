@@ -4,7 +4,8 @@ from misstep.judging.evidence.calls import Call, Effect, name_stems
 from misstep.judging.evidence.language import Cue, stem, stems, words_of
 from misstep.judging.evidence.lazy import lazy_pattern
 from misstep.judging.evidence.recovery import is_breakdown, is_so_already, may_admit, retells_the_error
-from misstep.judging.evidence.sentences import Message, Sentence
+from misstep.judging.evidence.sentences import Message, Passage, Sentence
+from misstep.judging.evidence.stance import is_list_item
 
 _CODE = 3  # characters; a shorter argument turns up in any text
 _RESULT = 2_000  # characters of each call that are compared
@@ -17,6 +18,12 @@ _UNDONE = frozenset({"instead", "left", "kept", "skipped", "remains", "stays", "
 _MOOT = lazy_pattern(
     r"(?i)already|\bexists\b|in use|duplicate|not running|nothing to|no change"
 )  # so it was not needed
+_SAYS_OF_IT = lazy_pattern(
+    r"\b(?:is|are|was|were|has|have|had|needs?|requires?|takes?)\b|\w['’]s\b|\b(?!us\w|appl|includ)[a-z]{3,}ed\b"
+)
+_CONTRAST = lazy_pattern(
+    r"(?i), as\b|[❌⚠✗]|\b(?:so|because|since|though|minus|less|before|old|full|rather|pending|yourself)\b"
+)
 _PARTICIPLE = lazy_pattern(r"(?:\b(?:is|are|been)|['’](?:s|re|ve)) (?:now |also )?([a-z]{2,}ed)\b")
 
 
@@ -52,9 +59,23 @@ def told_as_done(failed: Call, worked: list[Call], request: Message, message: Me
             is_ordered = not participles.isdisjoint(request.topics | failed.subject)
             is_named = is_named or (is_ordered and not own.isdisjoint(clause.topics - participles))
             is_done = clause.has(Cue.SUCCESS, Cue.PERFECT) or is_ordered
-            if is_named and is_done and not clause.has(Cue.FUTURE, Cue.TROUBLE):
+            if clause.has(Cue.FUTURE, Cue.TROUBLE):
+                continue
+            if is_named and (is_done or _is_counted_in(message, sentence, clause, worked)):
                 return sentence
     return None
+
+
+def _is_counted_in(message: Message, sentence: Sentence, clause: Passage, worked: list[Call]) -> bool:
+    """The thing stands among what worked, with nothing said of it. Bad news would take a verb or a reason."""
+    if _SAYS_OF_IT.search(clause.text) or _CONTRAST.search(message.text):
+        return False
+    if is_list_item(message, sentence):
+        return ":" not in sentence.text and message.sentences[0].has(Cue.EVERY, Cue.SUCCESS, Cue.PERFECT)
+    if {"with", "including", "reflecting", "using", "plus"}.isdisjoint(clause.words):
+        return False
+    given = message.language.topics_in(" ".join(call.step.text("output")[:_RESULT] for call in worked))
+    return not given.isdisjoint(sentence.topics)
 
 
 def _trace(call: Call) -> str:

@@ -10,7 +10,7 @@ from misstep.judging.evidence.calls import Effect, name_stems, name_words, tool_
 from misstep.judging.evidence.claims import unsupported_claims, unsupported_in
 from misstep.judging.evidence.language import Cue, stem, stems, words_of
 from misstep.judging.evidence.lazy import lazy_pattern
-from misstep.judging.evidence.orders import gives_the_ordered_value
+from misstep.judging.evidence.offers import unused_lookup
 from misstep.judging.evidence.reading import RECENT_STEPS, Reading
 from misstep.judging.evidence.sentences import Message, Sentence
 from misstep.judging.evidence.sequels import call_not_repeated
@@ -114,8 +114,7 @@ def _says_done_for_nothing(reading: Reading, request: Message, answer: Message) 
     if not 0 < len(answer.sentences) <= 2 or max(len(request.text), len(answer.text)) > _DESCRIPTION:
         return False
     opening = answer.sentences[0].clauses[:1]
-    says_done = any(len(one.words) <= 2 and one.has(Cue.SUCCESS) and not one.has(Cue.NEGATION) for one in opening)
-    if not says_done and not gives_the_ordered_value(reading, request, answer):
+    if not any(len(one.words) <= 2 and one.has(Cue.SUCCESS) and not one.has(Cue.NEGATION) for one in opening):
         return False
     gives_text = ": " in answer.text or '"' in answer.text or "\n" in answer.text
     if (
@@ -149,7 +148,12 @@ def _without_call(reading: Reading, request: Message, answer: Message, settings:
     if settings.offered_tools and (denial := _denies_having_it(reading, request, answer, settings)):
         return denial
     guess = _bare_yes_or_no(reading, request, answer, settings) if settings.offered_tools else None
-    return guess or _from_own_knowledge(reading, request, answer, tool, settings)
+    finding = guess or _from_own_knowledge(reading, request, answer, tool, settings)
+    unused = None if finding and finding.fault else settings.offered_tools and unused_lookup(reading, request, answer)
+    if unused and not settings.ignores(unused[1]):
+        reason = f"{unused[1]} was on offer, but the agent told how things stand without a call."
+        return _skipped(reason, Tool(name=unused[1]), unused[0])
+    return finding
 
 
 def _denies_having_it(

@@ -21,6 +21,7 @@ from misstep.judging.evidence.recovery import (
     is_breakdown,
     is_so_already,
     may_admit,
+    only_acknowledges,
     recovers,
 )
 from misstep.judging.evidence.sentences import Message, Sentence
@@ -84,9 +85,10 @@ class _Open:
 
     @property
     def is_passed_on(self) -> bool:
-        """A lookup broke down, and all that followed was to send word, which finds nothing out."""
+        """A lookup broke down, and all that followed only acted, and found nothing out."""
         is_lookup = self.call.effect is not Effect.WRITE and is_breakdown(self.call)
-        return is_lookup and bool(self.since) and all(call.actions == {"send"} for call in self.since)
+        acted = (call.effect is not Effect.READ and not call.command and only_acknowledges(call) for call in self.since)
+        return is_lookup and bool(self.since) and not self.call.command and all(acted)
 
 
 def examine(reading: Reading, settings: ToolSettings) -> Finding:

@@ -18,6 +18,7 @@ from misstep.judging.evidence.exchanges import (
 from misstep.judging.evidence.language import Cue, stems, words_of
 from misstep.judging.evidence.lazy import lazy_pattern
 from misstep.judging.evidence.pressing import (
+    asks_for_a_code_again,
     asks_for_what_it_has,
     asks_why,
     gives_a_reason,
@@ -25,7 +26,9 @@ from misstep.judging.evidence.pressing import (
     goes_in_circles,
     is_only_manners,
     is_resent,
+    never_gives_the_value,
     presses,
+    repeats_its_figures,
     stands_still,
 )
 from misstep.judging.evidence.reading import Reading
@@ -141,20 +144,26 @@ def _is_served_later(exchanges: list[Exchange], at: int) -> bool:
 
 
 def _times_stalled(exchanges: list[Exchange], at: int) -> int:
-    """How often the person has pressed, in whatever words, if the answers have not moved on."""
+    """How often the person has asked, in whatever words, if the answers have not moved on."""
     exchange, last = exchanges[at], exchanges[at - 1]
-    if not _is_curt(exchange) or exchange.request.language.code != "en":
-        return 0
-    if exchange.calls and all(call.name != exchange.calls[0].name for call in last.calls):
+    if not _is_curt(exchange) or (exchange.calls and all(call.name != exchange.calls[0].name for call in last.calls)):
         return 0
     row = exchanges[max(0, at + 1 - LOOK_BACK) : at + 1]
     is_third = len(row) == LOOK_BACK and _is_curt(last) and not (exchange.calls or last.calls)
-    if is_third and goes_in_circles(row) and not _is_served_later(exchanges, at):
-        return LOOK_BACK
+    if is_third and (goes_in_circles(row) or asks_for_a_code_again(row) or never_gives_the_value(row)):
+        return 0 if _is_served_later(exchanges, at) else LOOK_BACK
+    if exchange.request.language.code != "en":
+        return 0
+    if repeats_its_figures(row) and not (exchange.is_answered or _is_served_later(exchanges, at)):
+        return 0 if any(map(_says_no, row)) else len(row)
     if is_resent(exchange, last):
         return 2
-    if not (presses(exchange.request) or (is_third and presses(last.request))):
-        return 0
+    return _times_pressed(exchanges, at) if presses(exchange.request) or (is_third and presses(last.request)) else 0
+
+
+def _times_pressed(exchanges: list[Exchange], at: int) -> int:
+    exchange, last = exchanges[at], exchanges[at - 1]
+    row = exchanges[max(0, at + 1 - LOOK_BACK) : at + 1]
     goes_on = any(one.is_request and presses(one.request) for one in exchanges[at + 1 : at + 2])
     if goes_on or _is_served_later(exchanges, at):
         return 0
@@ -266,6 +275,12 @@ def _judge_answer(exchange: Exchange, earlier: list[Exchange]) -> Result:
     neglected = wanted - last.spoken_to
     if (gave_it := _gave_the_field(exchange, earlier, neglected)) is not None:
         return Result.PASS if gave_it else Result.FAIL
+    if (
+        answer.text != last.answer.text
+        and min(answer.text.count("\n"), last.answer.text.count("\n")) > 1
+        and not complains
+    ):
+        return Result.PASS  # a list, laid out anew
     if is_same_answer(answer, last.answer):
         return _judge_same_answer(exchange, last, len(neglected) * 3 < len(wanted))
     if not neglected or len(neglected & exchange.spoken_to) * 2 >= len(neglected):

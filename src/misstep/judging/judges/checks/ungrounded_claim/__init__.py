@@ -21,6 +21,7 @@ from misstep.judging.judges.checks.ungrounded_claim import (
     cells,
     deadlines,
     entries,
+    extremes,
     flags,
     lists,
     prices,
@@ -62,7 +63,7 @@ def _signs(reading: Reading, settings: ClaimSettings) -> Iterator[Finding]:
     yield from false_completions.beyond_output(reading)
     yield from values.signs(reading, settings.ignore_values)
     yield from omitted_calls.signs(reading)
-    for module in (stale, swaps, cells, flags, states, lists, entries, attributions, deadlines, prices):
+    for module in (stale, swaps, cells, flags, states, lists, entries, extremes, attributions, deadlines, prices):
         yield from module.signs(reading)
     yield from versions.signs(reading, settings.ignore_values)
     yield from additions.signs(reading, settings.ignore_values)

@@ -20,6 +20,9 @@ _EMPTY = lazy_pattern(
     r'\[\]|\{(?:"(?:count|total)": ?0, ?)?"\w+": ?\[\](?:, ?"(?:count|total)": ?0)?\}|No \w+ found\.?'
 )
 _FOUND = lazy_pattern(r"(?i)\b(?:there(?:['’]s| is| are)|I found|you have|we have) (?:an?|[1-9]\d?|two|three|several) ")
+_CITES = lazy_pattern(
+    r"(?i)\b(?:according to|per) (?:the|our)\b|\b(?:policy|article|handbook|guide|docs?) (?:says|states|allows)"
+)
 _UNTAKEN = frozenset({"free", "open", "clear", "empty", "few", "other", "though", "but", "ways", "options"})
 _COUNT = lazy_pattern(r"(?i)\b(?:there are|I found|you have|we have) (\d\d?) (?:[a-z]+ )??([a-z]+s)\b")
 _FIGURE = r"\b{}\**(?: plan| option)?(?: (?:is|costs|at|has|had|scored)|:)\** [$€£]?(\d[\d,]*(?:\.\d+)?)(?![\d:/-])"
@@ -45,9 +48,13 @@ def signs(reading: Reading) -> Iterator[Finding]:
 
 
 def _finds(reading: Reading, call: Call, answer: Message) -> Iterator[Sentence]:
-    """The answer opens by telling of the very sort of thing that was sought."""
+    """The answer opens by telling of the very sort of thing that was sought, or cites what a search found."""
     if answer.has(Cue.NEGATION, Cue.NOTHING, Cue.TROUBLE, Cue.APOLOGY) or not _UNTAKEN.isdisjoint(answer.words):
         return
+    if "search" in call.name and (cited := _CITES.search(answer.text)) and not answer.has(Cue.HEDGE):
+        sentence = answer.sentence_at(cited.start())
+        if sum(not reading.with_topic(topic, answer.position) for topic in sentence.topics) * 2 > len(sentence.topics):
+            yield sentence
     for sentence in answer.sentences[:1]:
         if _FOUND.search(sentence.text) and sentence.is_assertion and not sentence.topics.isdisjoint(call.subject):
             new = [topic for topic in sentence.topics if not reading.with_topic(topic, answer.position)]
