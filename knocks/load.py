@@ -54,9 +54,13 @@ class Load:
         left = drain(self._fleet, self._address)
         status = self._fleet.ask("GET", self._address, "/status")
         acknowledged, failing = self.runs + self.traces, len(self.runs) // BATCH + len(self.traces)
+        # Depending on the run that it was drafted from, the incident's fix is replayed, and that stores runs too.
+        replayed, live = self._fleet.count("runs WHERE traffic != 'live'"), "WHERE traffic = 'live'"
         counts = audit(self._fleet, acknowledged=acknowledged, failing=failing, agents=1, receiver=self._receiver) | {
             "tasks never done": left,
-            "runs miscounted": status["runs"] - len(acknowledged),
+            "runs not graded": len(acknowledged) - self._fleet.count(f"graded_runs {live}"),
+            "runs doubled": self._fleet.count(f"(SELECT 1 FROM runs {live} GROUP BY source_id HAVING count(*) > 1) d"),
+            "runs miscounted": status["runs"] - len(acknowledged) - replayed,
             "spans miscounted": status["spans"] - len(self.traces) * len(false_refund()),
             "entries lost": len(set(self.entries) - set(self._fleet.column("SELECT key FROM memory_entries"))),
         }
