@@ -12,9 +12,8 @@ from misstep.infra.clock import day_date
 from misstep.infra.stats import Rate
 from misstep.infra.store.transaction import Tx
 from misstep.monitor.behaviors.catalog import BehaviorRef
-from misstep.monitor.behaviors.rates import Period, basis_of, day_of, is_member
+from misstep.monitor.behaviors.rates import Period, basis_of, day_of, days_with_runs, is_member
 from misstep.monitor.behaviors.tables import behavior_runs
-from misstep.monitor.search.tally import days_with_runs
 from misstep.runs.packing import indexed
 from misstep.runs.tables import run_facets
 from misstep.wire.shapes import Shape

@@ -12,9 +12,12 @@ from misstep.infra.store.transaction import Tx
 from misstep.judging.grading.tables import current_verdicts, graded_runs
 from misstep.monitor.behaviors.catalog import BehaviorRef
 from misstep.monitor.behaviors.tables import behavior_runs, behaviors
+from misstep.runs.tables import runs
 from misstep.wire.vocabulary import Engine, Result, Traffic
 
-A_DAY = sa.literal_column("86400000000", sa.BigInteger)  # in microseconds, as times are stored
+_A_DAY = sa.literal_column("86400000000", sa.BigInteger)  # in microseconds, as times are stored
+_STARTED = sa.type_coerce(runs.c.started_at, sa.BigInteger)
+DAY_OF_RUN = _STARTED // _A_DAY
 _ERROR = sa.literal_column("'error'", sa.Text)  # spelled as in the partial index, so that no row is tested again
 
 
@@ -49,7 +52,7 @@ class Basis:
     def count_on(self, day: sa.ColumnElement[int], period: Period) -> sa.ScalarSelect[int]:
         """The period's runs on one day. They are one range of an index, which needs no sorting as GROUP BY does."""
         row, graded = self._source()
-        since, until = day * A_DAY, (day + 1) * A_DAY
+        since, until = day * _A_DAY, (day + 1) * _A_DAY
         # The period narrows the day's own bounds. Given two bounds on a side, SQLite might seek by the wider.
         since = sa.case((since < (start := sa.literal(period.since, Time)), start), else_=since)
         if period.until:
@@ -69,7 +72,19 @@ class Basis:
 
 def day_of(moment: sa.ColumnElement[Any]) -> sa.Label[int]:
     """As `day_number` gives it."""
-    return (sa.type_coerce(moment, sa.BigInteger) // A_DAY).label("day")
+    return (sa.type_coerce(moment, sa.BigInteger) // _A_DAY).label("day")
+
+
+def days_with_runs(agent_id: int, period: Period) -> sa.CTE:
+    """Found by stepping from each day's first run to the next day's, so a long and empty period costs nothing."""
+    live = sa.select(DAY_OF_RUN).where(runs.c.agent_id == agent_id, runs.c.traffic == Traffic.LIVE)
+    first = (
+        (live.where(runs.c.started_at < period.until) if period.until else live).order_by(runs.c.started_at).limit(1)
+    )
+    start = first.where(runs.c.started_at >= period.since).scalar_subquery()
+    days = sa.select(start.label("day")).cte("days", recursive=True)
+    following = first.where((days.c.day + 1) * _A_DAY <= _STARTED).scalar_subquery()
+    return days.union_all(sa.select(following).where(days.c.day.is_not(None)))
 
 
 def basis_from(agent_id: int, finders: Collection[tuple[int | None, Engine | None]]) -> Basis:

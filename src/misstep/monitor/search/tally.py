@@ -9,16 +9,12 @@ from misstep.infra.clock import day_date
 from misstep.infra.stats import Rate
 from misstep.infra.store.transaction import Tx
 from misstep.judging.grading.tables import current_verdicts, judges
-from misstep.monitor.behaviors.rates import A_DAY, Period
+from misstep.monitor.behaviors.rates import days_with_runs
 from misstep.monitor.search.window import Window
-from misstep.runs.tables import runs
 from misstep.wire.shapes import Shape
 from misstep.wire.vocabulary import Result, Traffic
 
 Tally = Counter[tuple[int, Result, int]]  # verdicts by judge id, result and day
-
-_STARTED = sa.type_coerce(runs.c.started_at, sa.BigInteger)
-DAY_OF_RUN = _STARTED // A_DAY
 
 
 class Day(Shape):
@@ -59,15 +55,3 @@ def by_result(tally: Tally, judge_id: int | None = None) -> dict[Result, int]:
 
 def fail_rate_of(counts: dict[Result, int]) -> Rate:
     return Rate.of(counts[Result.FAIL], counts[Result.FAIL] + counts[Result.PASS])
-
-
-def days_with_runs(agent_id: int, window: Period) -> sa.CTE:
-    """Found by stepping from each day's first run to the next day's, so a long and empty window costs nothing."""
-    live = sa.select(DAY_OF_RUN).where(runs.c.agent_id == agent_id, runs.c.traffic == Traffic.LIVE)
-    first = (
-        (live.where(runs.c.started_at < window.until) if window.until else live).order_by(runs.c.started_at).limit(1)
-    )
-    start = first.where(runs.c.started_at >= window.since).scalar_subquery()
-    days = sa.select(start.label("day")).cte("days", recursive=True)
-    following = first.where((days.c.day + 1) * A_DAY <= _STARTED).scalar_subquery()
-    return days.union_all(sa.select(following).where(days.c.day.is_not(None)))

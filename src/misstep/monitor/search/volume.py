@@ -8,8 +8,8 @@ import sqlalchemy as sa
 from misstep.infra.clock import day_date
 from misstep.infra.store.transaction import Tx
 from misstep.judging.grading.tables import graded_runs
+from misstep.monitor.behaviors.rates import DAY_OF_RUN
 from misstep.monitor.search.filters import RunFilter, conditions
-from misstep.monitor.search.tally import DAY_OF_RUN
 from misstep.runs.tables import runs
 from misstep.wire.shapes import Shape
 from misstep.wire.vocabulary import Result
