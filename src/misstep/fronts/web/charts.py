@@ -10,6 +10,7 @@ from misstep.fronts.web import formats
 from misstep.infra.stats import Rate
 
 MOST_LABELS = 5  # under the axis; more collide in half of a 1024 px window
+MOST_WIDE_LABELS = 3  # a day with its time is twice as wide
 MOST_GRID_STEPS = 4
 
 
@@ -40,8 +41,9 @@ class Plot:
     def y(self, value: float) -> float:
         return round(100 - min(1, value / self.ticks[-1]) * 100, 2)
 
-    def is_labelled(self, index: int) -> bool:
-        return (len(self.points) - 1 - index) % math.ceil(len(self.points) / MOST_LABELS) == 0
+    def is_labelled(self, index: int, *, wide: bool = False) -> bool:
+        most = MOST_WIDE_LABELS if wide else MOST_LABELS
+        return (len(self.points) - 1 - index) % math.ceil(len(self.points) / most) == 0
 
     @property
     def line(self) -> str:
