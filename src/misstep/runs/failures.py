@@ -220,19 +220,20 @@ def _stated_outcome(step: Step, fields: dict[str, Any]) -> bool | None:
         return True
     if fields.get("resourcetype") == "OperationOutcome":
         return is_severe_outcome(fields.get("issue")) and not _shows_records(step)
-    for key in _SUCCESS_KEYS:
-        if isinstance(fields.get(key), bool):
+    for key in filter(fields.__contains__, _SUCCESS_KEYS):
+        if isinstance(fields[key], bool):
             return not fields[key]
     if _is_record(step, fields):
         return None
-    for key in _EXIT_KEYS:
-        if type(fields.get(key)) is int:
+    for key in filter(fields.__contains__, _EXIT_KEYS):
+        if type(fields[key]) is int:
             return _is_bad_exit(step, fields[key])
-    if any(_is_error(step, key, fields) for key in _ALL_ERROR_KEYS if key in fields):
+    if any(_is_error(step, key, fields) for key in fields.keys() & _ALL_ERROR_KEYS):
         return True
-    if any(_is_http_error(key, fields) for key in _HTTP_KEYS if key in fields):
+    if any(_is_http_error(key, fields) for key in fields.keys() & _HTTP_KEYS):
         return True
-    if any(isinstance(fields.get(key), str) and _BAD_STATUS.fullmatch(fields[key]) for key in _STATUS_KEYS):
+    states = (fields[key] for key in fields.keys() & _STATUS_KEYS)
+    if any(isinstance(state, str) and _BAD_STATUS.fullmatch(state) for state in states):
         return not _LOOKS_UP.search(step.name) or "error" in fields.values()
     return True if _denies_own_verb(step, fields) or _has_failure_code(fields) or _turns_down(step, fields) else None
 

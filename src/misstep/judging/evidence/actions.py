@@ -1,8 +1,8 @@
 """What the agent says it has done, held against the calls that it made."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import chain, islice, pairwise
+from typing import NamedTuple
 
 from misstep.judging.evidence.calls import Call, Effect, leaves, name_stems, name_words, name_words_of, tool_actions
 from misstep.judging.evidence.language import Cue, language, stem, stems
@@ -53,8 +53,7 @@ _LETTER_OPENING = lazy_pattern(
 _NOT_DONE = (Cue.NEGATION, Cue.FUTURE, Cue.TROUBLE, Cue.CONDITION, Cue.HEDGE)
 
 
-@dataclass(frozen=True, kw_only=True)
-class Completion:
+class Completion(NamedTuple):
     """A clause which says that something has been done."""
 
     sentence: Sentence
@@ -69,8 +68,7 @@ class Completion:
         return (set(self.actions) | nouns) if self.actions <= _VAGUE else set(self.actions)
 
 
-@dataclass(frozen=True, kw_only=True)
-class Unperformed:
+class Unperformed(NamedTuple):
     """An action that the agent reported and no call carried out."""
 
     completion: Completion

@@ -9,9 +9,8 @@ import operator
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from itertools import combinations, permutations
-from typing import Any
+from typing import Any, NamedTuple
 
 from misstep.judging.evidence.calls import leaves
 from misstep.judging.evidence.lazy import lazy_pattern
@@ -36,8 +35,7 @@ _CELL_BREAK = lazy_pattern(r"\s*[,;|\t]\s*| {2,}")
 _PLAIN_NUMBER = lazy_pattern(r"-?\d{1,15}(?:\.\d{1,15})?")
 
 
-@dataclass(frozen=True, kw_only=True)
-class Target:
+class Target(NamedTuple):
     """A number as written: it stands for anything that rounds to it."""
 
     number: float
@@ -56,8 +54,7 @@ class Target:
         return any(low <= candidate <= high for candidate in candidates)
 
 
-@dataclass(frozen=True, kw_only=True)
-class Operands:
+class Operands(NamedTuple):
     stated: Sequence[float]  # figures of the target's sort that the conversation gave lately, nearest first
     counts: Sequence[float]  # other numbers that it gave
     sourced: set[float]  # what lookups gave

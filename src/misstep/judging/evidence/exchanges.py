@@ -91,7 +91,7 @@ class Exchange:
             return True
         if "?" not in answer.text or (answer.has(Cue.ASKING) and not _OFFER.search(answer.text)):
             return answer.has(Cue.ASKING)
-        return any(map(self._needs_more, answer.sentences))
+        return any(self._needs_more(one) for one in answer.sentences if one.is_question or answer.has(Cue.ASKING))
 
     def _only_echoes_trouble(self) -> bool:
         """ "It was denied" is no news to someone who asks why it was denied."""

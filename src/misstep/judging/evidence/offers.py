@@ -5,8 +5,8 @@ ways out: asking, declining, hedging, and speaking of the future.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import lru_cache
+from typing import NamedTuple
 
 from misstep.judging.evidence.calls import Call, Effect, name_words, name_words_of, tool_actions, tool_effect
 from misstep.judging.evidence.language import Cue, Language, stem, stems, words_of
@@ -39,8 +39,7 @@ _OF_THE_CASE = lazy_pattern(
 )
 
 
-@dataclass(frozen=True, kw_only=True)
-class Offer:
+class Offer(NamedTuple):
     name: str
     effect: Effect
     actions: frozenset[str]

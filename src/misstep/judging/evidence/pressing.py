@@ -1,6 +1,6 @@
 """A person who has to press for something, and answers that do not move on. Most of it is English only."""
 
-from itertools import pairwise
+from itertools import filterfalse, pairwise
 
 from misstep.judging.evidence.calls import Effect
 from misstep.judging.evidence.exchanges import Exchange
@@ -107,14 +107,10 @@ def gives_a_reason(exchange: Exchange) -> bool:
 def repeats_its_figures(row: list[Exchange]) -> bool:
     """The person pushes back with something that no answer takes up, and gets the very same figures again."""
     *earlier, last = row
+    if last.calls or last.is_handled:
+        return False
     figures = [[value.text for value in one.answer.values] for one in row[-2:]]
-    if (
-        not figures[1]
-        or figures[0] != figures[1]
-        or last.calls
-        or last.answer.has(Cue.NEGATION, Cue.ANSWER)
-        or last.is_handled
-    ):
+    if not figures[1] or figures[0] != figures[1] or last.answer.has(Cue.NEGATION, Cue.ANSWER):
         return False
     if last.request.has(Cue.REASSURANCE, Cue.APOLOGY, Cue.COURTESY, Cue.ANOTHER) or _DOUBTS.search(last.request.text):
         return False
@@ -135,14 +131,16 @@ def repeats_its_figures(row: list[Exchange]) -> bool:
 
 def never_gives_the_value(row: list[Exchange]) -> bool:
     """Asked when or how much three times running, the agent gives none, and keeps changing the subject."""
+    if row[-1].is_handled or not row[0].wanted_value:
+        return False
     wanted = [one.wanted_value for one in row if one.wanted_value]
-    if len(wanted) < 2 or len(set(wanted)) > 1 or not row[0].wanted_value or any(one.calls for one in row):
+    if len(wanted) < 2 or len(set(wanted)) > 1 or any(one.calls for one in row):
         return False
     last = row[-1].request
     if not (last.has(Cue.COMPLAINT, Cue.OBJECTION) or presses(last) or last.topics <= row[0].topics | row[1].topics):
         return False
     exits = (Cue.REFUSAL, Cue.NEGATION, Cue.ASKING, Cue.MACHINERY)
-    if row[-1].is_handled or any(one.answer.has(*exits) or one.answer.values or one.is_answered for one in row):
+    if any(one.answer.has(*exits) or one.answer.values or one.is_answered for one in row):
         return False
     asked = [one.answer.sentences[-1].topics for one in row if one.answer.text.endswith(("?", "？"))]
     return len(asked) < len(row) and not any(a & b for a, b in pairwise(asked))
@@ -150,13 +148,15 @@ def never_gives_the_value(row: list[Exchange]) -> bool:
 
 def asks_for_a_code_again(row: list[Exchange]) -> bool:
     """Three answers ask for the same thing, and twice the person gave the same code for it."""
+    codes = [{word for word in filterfalse(str.isalpha, one.request.words) if len(word) > _BARE} for one in row]
+    if not (codes[1] & codes[2]) - codes[0]:
+        return False
     if any(one.calls or one.answer.has(Cue.NEGATION, Cue.TROUBLE, Cue.REFUSAL) for one in row):
         return False
-    codes = [{word for word in one.request.words if len(word) > _BARE and not word.isalpha()} for one in row]
     asked = [set().union(*(one.topics for one in exchange.answer.sentences if _is_query(one))) for exchange in row]
     slots = asked[0].intersection(*asked[1:]) - _SLOTS - row[0].request.topics
     is_explained = any(len(one.answer.topics - asked[0] - _MANNERS - row[0].request.topics) > 1 for one in row[1:])
-    return bool(slots and (codes[1] & codes[2]) - codes[0]) and not is_explained
+    return bool(slots) and not is_explained
 
 
 def is_resent(exchange: Exchange, last: Exchange) -> bool:
@@ -169,6 +169,8 @@ def is_resent(exchange: Exchange, last: Exchange) -> bool:
 def goes_in_circles(row: list[Exchange]) -> bool:
     """A third time, the agent asks for other words, or advises what the person has twice said was tried."""
     answers = [one.answer for one in row]
+    if not (_TRIED.search(row[-1].request.text) or _PUZZLED.search(answers[-1].text)):
+        return False
     if any(one.calls for one in row[1:]) or any(
         one.has(Cue.REFUSAL) and not _PUZZLED.search(one.text) for one in answers
     ):

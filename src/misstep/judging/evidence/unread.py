@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from misstep.judging.evidence.calls import Call, Effect, name_words
 from misstep.judging.evidence.language import Cue, stem, words_of
@@ -21,8 +21,7 @@ _EXHAUSTIVE = lazy_pattern(
 )
 
 
-@dataclass(frozen=True, kw_only=True)
-class Unread:
+class Unread(NamedTuple):
     sentence: Sentence
     tool: str  # the one that opens an item
     opened: int

@@ -1,9 +1,9 @@
 """Each claim of completion, held against the commands that came before it."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from enum import StrEnum
 from itertools import combinations
+from typing import NamedTuple
 
 from misstep.judging.evidence.calls import Call, name_words_of
 from misstep.judging.evidence.language import stem
@@ -36,8 +36,7 @@ class Flaw(StrEnum):
     MISCOUNTED = "miscounted_completion"
 
 
-@dataclass(frozen=True, kw_only=True)
-class FalseClaim:
+class FalseClaim(NamedTuple):
     claim: Assertion
     flaw: Flaw
     attempt: Attempt | None = None

@@ -2,8 +2,8 @@
 
 import json
 import re
-from dataclasses import dataclass
 from functools import cache
+from typing import NamedTuple
 
 from misstep.judging.evidence.calls import Call, leaves
 from misstep.judging.evidence.lazy import lazy, lazy_pattern
@@ -25,8 +25,7 @@ _HARNESS = lazy_pattern(
 )
 
 
-@dataclass(frozen=True, kw_only=True)
-class Line:
+class Line(NamedTuple):
     call: Call
     number: int
     text: str  # without colours

@@ -22,12 +22,16 @@ _NARROWING = frozenset({"second", "third", "next", "other", "others", "after", "
 def signs(reading: Reading) -> Iterator[Finding]:
     for turn in reading.own_turns:
         request, answer = turn.request, turn.answer
-        if len(turn.calls) != 1 or not (request and answer and answer.sentences) or turn.calls[0].position < 0:
+        if len(turn.calls) != 1 or not (request and answer) or turn.calls[0].position < 0:
             continue
         call = turn.calls[0]
         if len(call.step.text("output")) > _RESULT or not (marks := (_HIGH | _LOW).intersection(request.words)):
             continue
-        if (figures := _figures(call)) and (right := _passed_over(figures, marks, request, answer)):
+        if (
+            answer.sentences
+            and (figures := _figures(call))
+            and (right := _passed_over(figures, marks, request, answer))
+        ):
             yield failed(
                 f"{call.name} shows that it is {right}, and the agent named another.",
                 Fault(summary=f"Misreads what {call.name} returned", kind="contradicted_field", tool=call.name),
