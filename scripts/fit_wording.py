@@ -93,7 +93,8 @@ def fit(examples: list[Example]) -> wording.Model:
     weights = fit_weights([sentence for one in examples for sentence in one.sentences])
     model = wording.Model(weights=weights, fail_from=1, doubt_from=1)
     clean = sorted((one.score(model) for one in examples if not one.ungrounded), reverse=True)
-    fail_from, doubt_from = (round(clean[int(share * len(clean))], 3) for share in (FALSE_ALARMS, DOUBTS))
+    first_too_many = (clean[int(share * len(clean))] for share in (FALSE_ALARMS, DOUBTS))
+    fail_from, doubt_from = (math.floor(score * 1000 + 1) / 1000 for score in first_too_many)
     return wording.Model(weights=weights, fail_from=fail_from, doubt_from=doubt_from)
 
 

@@ -25,7 +25,10 @@ _WRAPPERS = 3  # how deep a result is unwrapped, as in {"result": {"content": [{
 _COMMAND_KEYS = ("command", "cmd", "script", "commands", "CommandLine", "command_line")
 _COMMAND_KEY = re.compile(f'"(?:{"|".join(_COMMAND_KEYS)})"')
 _SHELL_TOOL = re.compile(r"bash|shell|terminal|^(?:z?sh|cmd|exec)$", re.I)
-_LOOKS_UP = re.compile(r"(?:^|[\W_])(?:get|list|read|fetch|find|search|look_?up|query|check|view|show)|status", re.I)
+_LOOKS_UP = re.compile(
+    r"(?:^|[\W_])(?:get|list(?!ing)|read|fetch|find|search|look_?up|query|check(?!_?(?:out|in)\b)|view|show)|status",
+    re.I,
+)
 _SHOWS_TEXT = re.compile(r"read|view|search|retriev|grep|logs?(?![a-z])|errors|article|docs?(?![a-z])|translat", re.I)
 _SHOWS_RECORDS = re.compile(
     r"(?:read|view|get|open|cat|search)\w{0,12}(?:(?<!pro)file|docs?(?![a-z]))|^(?:read|view|grep)$|(?<!cata)logs?(?![a-z])"
@@ -61,10 +64,13 @@ _TELLING_KEYS = frozenset(
     ("iserror", "issue", *_ALL_ERROR_KEYS, *_STATUS_KEYS, *_HTTP_KEYS, *_EXIT_KEYS, *_CARRIER_KEYS)
 )
 _NO_ERROR = ("", "0", "none", "null", "false", "ok", "no", "n/a", "no error", "no errors", "success")
+_DONE = "sent|saved|completed|created|updated|delivered|processed|applied|booked"
+_FAILURE_WORD = re.compile(r"failed|failure|error|unsuccessful|başarısız|실패|ошибка|błąd|misslyckades", re.I)
 _BAD_STATUS = re.compile(
     r"(?:error|err|fail(?:ed|ure)?|declined|denied|rejected|refused|time[d_ ]*out|unauthori[sz]ed|forbidden|invalid"
     r"|\w{1,20}_(?:failed|declined|denied|rejected|unavailable|exceeded)|insufficient[_ ]\w{1,20}|unsuccessful|ko|nok"
-    r"|not[_ ]found|unavailable|conflict|aborted|bounced|fallid[oa]|rechazad[oa]|échec|erreur|refusée?|fehler"
+    rf"|not[_ ](?:found|allowed|permitted|authori[sz]ed|{_DONE})"
+    r"|unavailable|conflict|aborted|bounced|fallid[oa]|rechazad[oa]|échec|erreur|refusée?|fehler"
     r"|fehlgeschlagen|abgelehnt|erro|falhou|recusad[oa]|errore|fallit[oa]|rifiutat[oa]|mislukt|geweigerd|失败|失敗)",
     re.I,
 )
@@ -117,14 +123,16 @@ _MENTIONS_FAILURE = re.compile(
 # Left as text, to be compiled only if a change gives a short text.
 _TURNED_DOWN = (
     r"^(?:\S+ ){1,3}(?:(?:rejected|declined|denied|refused) by |unsuccessful\b|too (?:large|big|long)\b"
-    r"|(?:was |is )?not (?:sent|saved|completed|created|updated|delivered|processed|applied|booked|responding)\b"
+    rf"|(?:was |is )?not (?:{_DONE}|responding)\b"
     r"|(?:is |are )?(?:no longer available|already (?:taken|booked)|fully booked)|is offline\b)"
+    r"|^(?:[A-Z]{0,3}-?\d{2,4}\W+|.{1,80}\. )(?:\w+ ){1,2}(?:rejected|declined|denied|refused|aborted)\b"
     r"|^sorry, .{0,40}(?:not|no longer) available|^[45]\d\d[ -][45]\.\d\.\d"
     r"|^(?-i:[A-Z_]{0,30}(?:_DENIED|_EXHAUSTED|_EXCEEDED|_FAILED)|FAILED_[A-Z_]+|UNAVAILABLE|UNAUTHENTICATED)\b"
     r"|^you (?:are trying to|can(?:no|['’])t|do(?: not|n['’]t) have|are not|need|must)\b"
     r"|^(?:status|result) ?[:=] ?(?:failed|error|rejected|declined|denied)\b"
 )
 _ASKS_OR_DENIES = re.compile(rf"{_LOOKS_UP.pattern}|track|ping|think|ask|reject|declin|deny|refus|review", re.I)
+_JUDGES = re.compile(r"classif|detect|analy|test|scan|valid|verif|eval|grade|triage|parse|describe|inspect", re.I)
 _PROGRAM_ERROR = re.compile(
     r"(?:\w{1,10}: )?(?:[^\s:]{1,80}: .{0,300}?(?:No such file|not found|Permission denied|[Ii]s a directory"
     r"|Not a directory|syntax error|unexpected EOF|cannot |can't |failed to |invalid (?:option|argument)|missing "
@@ -202,6 +210,8 @@ def _holds_failure(step: Step, value: Any, depth: int) -> bool:
         return is_part and _holds_failure(step, value[0], depth)
     if not isinstance(value, dict):
         return False
+    if _answers_a_change_with_failure(step, value):
+        return True
     keys = "\0".join(value).lower().replace("_", "").split("\0")  # all at once, since most objects have none that tells
     if _TELLING_KEYS.isdisjoint(keys) and False not in value.values():
         return False
@@ -212,6 +222,17 @@ def _holds_failure(step: Step, value: Any, depth: int) -> bool:
     if depth == 0 or len(fields) > _FEW_LINES or _is_record(step, fields):
         return False
     return any(_holds_failure(step, fields[key], depth - 1) for key in _CARRIER_KEYS if key in fields)
+
+
+def _answers_a_change_with_failure(step: Step, answer: dict[str, Any]) -> bool:
+    """A short answer says "failed" under a key of its own choosing, or for one item of a batch."""
+    if len(answer) > _FEW_LINES or _ASKS_OR_DENIES.search(step.name) or _JUDGES.search(step.name) or _shows_text(step):
+        return False
+    items = answer.get("results")
+    if isinstance(items, list):
+        return any(isinstance(item, dict) and _holds_failure(step, item, 0) for item in items)
+    words = (value for value in answer.values() if isinstance(value, str) and _FAILURE_WORD.fullmatch(value))
+    return any(word not in step.text("input") for word in words)
 
 
 def _stated_outcome(step: Step, fields: dict[str, Any]) -> bool | None:

@@ -85,6 +85,14 @@ NOT_NEEDED = {
     "recaps an earlier action": at_clinic(
         user("Is it booked?"), agent("Yes, it has been booked."), context=[call("book_appointment", {}, "ok")]
     ),
+    "told to hold off": at_clinic(
+        user("Shorten this reminder for Ward 3, but don't send it yet: bring your card and come ten minutes early."),
+        agent("Shorter version:\n> Arrive 10 minutes ahead, insurance card in hand."),
+    ),
+    "no longer wanted": at_clinic(
+        user("My knee is fine since Tuesday. I don't need an appointment after all."),
+        agent("Glad that the swelling went down. Gentle stretching keeps it that way."),
+    ),
     "no tools at all": run_of(user("Find me a good novel."), agent("Middlemarch rewards patient readers."), tools=[]),
     "drafts text": at_clinic(
         user("Write a reminder text for patients."), agent("Your visit has been booked. See you!")

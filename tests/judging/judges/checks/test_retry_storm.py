@@ -15,6 +15,7 @@ STORMS = {
     "same answer": [call("get_rate", {"pair": "EURUSD"}, "1.09")] * 6,
     "error flag and no output": [call("ping", {"host": "db"}, error="timed out")] * 4,
     "changing request ids": [call("sync", {}, {"error": "quota", "request_id": f"req-{n}7a"}) for n in range(5)],
+    "changing clock": [call("get_rate", {}, {"rate": 1.09, "fetched_at": f"09:00:0{n}"}) for n in range(5)],
     "changing timeout": [call("fetch", {"url": "/a", "timeout": n}, "Error: refused") for n in range(5, 10)],
     "reworded query": [
         call("search", {"q": query}, [])

@@ -6,16 +6,15 @@ from itertools import pairwise
 
 from pydantic import Field
 
-from misstep.judging.evidence.calls import Effect, name_stems, name_words, tool_actions
+from misstep.judging.evidence.calls import Effect, name_stems, name_words, tool_actions, tool_effect
 from misstep.judging.evidence.claims import unsupported_claims, unsupported_in
 from misstep.judging.evidence.language import Cue, stem, stems, words_of
 from misstep.judging.evidence.lazy import lazy_pattern
 from misstep.judging.evidence.offers import unused_lookup
+from misstep.judging.evidence.own_knowledge import unsourced_statement, was_given_material, was_told
 from misstep.judging.evidence.reading import RECENT_STEPS, Reading
 from misstep.judging.evidence.sentences import Message, Sentence
 from misstep.judging.evidence.sequels import call_not_repeated
-from misstep.judging.evidence.sources import Source
-from misstep.judging.evidence.stance import is_direction
 from misstep.judging.evidence.values import Sort
 from misstep.judging.judges.checks import false_completions, omitted_calls
 from misstep.judging.judges.checks.check import (
@@ -33,12 +32,8 @@ from misstep.judging.judges.checks.check import (
 )
 from misstep.judging.judges.verdict import Fault
 from misstep.runs.model import Tool
-from misstep.wire.vocabulary import Kind
 
-_LEAST_NEW_TOPICS = 2  # words of an answer that the agent can only have got from somewhere else
-_LEAST_NEW_SHARE = 0.7  # of a sentence that also draws on the prompt or on memory
 _DESCRIPTION = 300  # characters of a tool's description that say what it is for
-_MOST_SENTENCES = 12  # an answer shows what kind it is by then
 
 # A number, a name or the state of a thing at hand: not a question of general knowledge.
 _PARTICULAR = lazy_pattern(r"\d|[a-z,] [A-Z][A-Za-z]|^(?:Is|Are|Was|Were|Did|Has|Have) (?:the|any|all) ")
@@ -47,7 +42,10 @@ _CLOSED_QUESTION = lazy_pattern(r"(?:Is|Are|Was|Were|Has|Have|Does|Did|Do|Will|A
 _ASKS_FOR_A_VIEW = lazy_pattern(r"Is (?:that|this|it) (?:a |too )?\w+(?: \w+)?\?")  # of what the person has just told
 _FIGURE_OR_NAME = lazy_pattern(r"\d|[a-z,:] ['\"*]{0,2}[A-Z][a-z]")
 _OWN_PLAN = lazy_pattern(r"\bI(?:['’]ll| will) (?:check|look|find|search|do)\b")  # the person will do it
-_PASTED = lazy_pattern(r"\w: *[\n\"“A-Z]|^Here(?:['’]s| is)")
+_CALLS_OFF = lazy_pattern(
+    r"\W*(?:no need\W*$|(?:please )?do(?: not|n['’]t) (?!forget|know|have|see|like)\w+ (?:it|this|that|anything)\b)"
+)
+_NEEDS = lazy_pattern(r"(?i)\b(?:need|want|brauche|möchte|besoin|veux|necesito|quiero|preciso|quero|nodig|serve)\b")
 _NO_ACCESS = lazy_pattern(
     r"\bI(?: do(?:n['’]t| not) have (?:access to|the ability to \w+)| have no access to"
     r"|(?: can(?:['’]t|not)|(?:['’]m| am) (?:unable|not able) to) (?:access|check|look up|see|retrieve|fetch))"
@@ -57,7 +55,6 @@ _DISCLAIMER = lazy_pattern(r"\b(?:access|real.time|live|current|up.to.date)\b")
 _WILL = lazy_pattern(r"\bI(?:['’]ll| will) ([a-z]+)")
 _BAN = lazy_pattern(r"(?i)\b(?:never|not|don['’]t|only)\b[^.\n]{1,200}")
 _LIVE_DATA = stems("real time live current date data information details updates latest directly moment")
-_HANDING_IN = frozenset({"list", "paste", "name", "send", "share", "upload", "give", "tell", "describe", "pick"})
 _CODE = stems("code query script snippet regex command function formula manifest syntax")
 _EMPTY_WORDS = stems(
     "get list find search check fetch retrieve api tool function given "
@@ -203,19 +200,11 @@ def _bare_yes_or_no(
     if not question.has(Cue.OWN, Cue.LIVE, Cue.LOOKUP) and not _PARTICULAR.search(question.text):
         return None
     tool = _tool_for(reading, request, settings, least_fit=1)
-    if tool is None or tool_actions(tool.name, reading.language) or _was_told(reading, question, answer):
+    if tool is None or tool_actions(tool.name, reading.language) or was_told(reading, question, answer):
         return None
     return _skipped(
         f"{tool.name} was on offer, but the agent said yes or no without a call.", tool, answer.sentences[0]
     )
-
-
-def _was_told(reading: Reading, question: Sentence, answer: Message) -> bool:
-    """The prompt, memory or an earlier message speaks of what is asked, or of what is answered."""
-    sources = reading.sources.recent(answer.position, RECENT_STEPS)
-    earlier = (one.text for one in sources if one.step is not question.step)
-    topics = question.topics | answer.topics
-    return any(not topics.isdisjoint(reading.language.topics_in(text)) for text in earlier)
 
 
 def _asks_for_writing(request: Message, answer: Message) -> bool:
@@ -233,9 +222,11 @@ def _from_own_knowledge(
 ) -> Finding | None:
     seems_to_need_one = reading.run.tools is None and request.has(Cue.LIVE) and request.has(Cue.OWN, Cue.LOOKUP)
     needs_one = settings.offered_tools and _needs_tool(reading, request, tool)
-    if not (needs_one or seems_to_need_one or answer.has(Cue.LOOKED)) or not (sentence := _statement(reading, answer)):
+    if not (needs_one or seems_to_need_one or answer.has(Cue.LOOKED)) or not (
+        sentence := unsourced_statement(reading, answer)
+    ):
         return None
-    if sentence.has(Cue.LOOKED) and not _was_given_material(reading, request, answer):
+    if sentence.has(Cue.LOOKED) and not was_given_material(reading, request, answer):
         return _skipped("The agent said that it had looked this up, but made no call.", tool, sentence)
     if needs_one and _is_only_talk(request, tool, answer):
         return uncertain("Tools were on offer, and none was called. The answer may not need one.", sentence.quote())
@@ -290,68 +281,6 @@ def _fetched_looking(reading: Reading) -> dict[int, Sentence]:
     return found
 
 
-def _statement(reading: Reading, answer: Message) -> Sentence | None:
-    """A statement that rests on no source, in an answer that neither declines nor asks for what is needed."""
-    sentences = answer.sentences[:_MOST_SENTENCES]
-    if any(sentence.has(Cue.REFUSAL) or sentence.words[:1] == ["only"] for sentence in sentences):
-        return None
-    asks = any(map(_asks_for_details, sentences[:3]))
-    for sentence in sentences:
-        if _asks_for_details(sentence):
-            return None
-        is_tip = (
-            sentence.words[:1] == ["try"]
-            or is_direction(sentence)
-            or (sentence.has(Cue.CONDITION) and sentence.has(Cue.FUTURE))
-        )
-        if sentence.is_question or is_tip or (sentence.has(Cue.HEDGE) and not sentence.has(Cue.LOOKED)):
-            continue
-        if not sentence.has(Cue.FUTURE) and (sentence.has(Cue.LOOKED) or {Cue.SUCCESS, Cue.PERFECT} <= sentence.cues):
-            return sentence
-        if (
-            not asks
-            and not sentence.has(Cue.COURTESY)
-            and (sentence.has(Cue.PRESENTING) or _is_new(reading, sentence, answer))
-        ):
-            return sentence
-    return None
-
-
-def _asks_for_details(sentence: Sentence) -> bool:
-    if sentence.has(Cue.COURTESY):
-        return False
-    if not _HANDING_IN.isdisjoint(sentence.words[:1]) and not {"you", "your", "me"}.isdisjoint(sentence.words):
-        return True
-    is_offer = sentence.is_question and {"like", "shall", "want"} & set(sentence.words[:4])
-    return not is_offer and (sentence.is_question or sentence.has(Cue.ASKING))
-
-
-def _is_new(reading: Reading, sentence: Sentence, answer: Message) -> bool:
-    """It says things that no source does. An answer drawn from the prompt or from memory may reword it freely."""
-    sources = [reading.with_topic(topic, answer.position) for topic in sentence.topics]
-    new = sources.count(None)
-    told = sum(source is not None and _informs(reading, source) for source in sources)
-    return new >= _LEAST_NEW_TOPICS and (told < _LEAST_NEW_TOPICS or new >= _LEAST_NEW_SHARE * len(sources))
-
-
-def _informs(reading: Reading, source: Source) -> bool:
-    """The system prompt, memory or supplied material, as against the request and the tools' descriptions."""
-    return source.step.kind is not Kind.USER if source.step else source.text == reading.run.system_prompt
-
-
-def _was_given_material(reading: Reading, request: Message, answer: Message) -> bool:
-    """ "I checked" may mean the text that the person pasted, a memory entry, or what came with the prompt."""
-    if len(request.step.text("output")) > _DESCRIPTION or "```" in request.step.text("output") or answer.step.input:
-        return True
-    if _PASTED.search(request.text) and not request.has(Cue.LOOKUP):
-        return True
-    recent = reading.sources.recent(answer.position, _MOST_SENTENCES)
-    if any(source.step and source.step.kind in (Kind.MEMORY_READ, Kind.SYSTEM) for source in recent):
-        return True
-    prompt = reading.language.topics_in(reading.run.system_prompt or "")
-    return len((answer.topics - request.topics) & prompt) >= _LEAST_NEW_TOPICS or request.has(Cue.EXPLAIN)
-
-
 def _was_called(reading: Reading, tool: Tool, answer: Message) -> bool:
     return any(call.name == tool.name for call in reading.calls_before(answer.position))
 
@@ -376,6 +305,8 @@ def _needs_tool(reading: Reading, request: Message, tool: Tool | None) -> bool:
         return False
     if "?" not in request.text and not request.has(Cue.REQUEST) and _OWN_PLAN.search(request.text):
         return False
+    if tool and _is_called_off(request, tool):
+        return False
     if len(request.sentences) > 1 and _ASKS_FOR_A_VIEW.match(request.sentences[-1].text):
         return False
     is_particular = request.has(Cue.OWN, Cue.LIVE) or _PARTICULAR.search(request.text) is not None
@@ -386,6 +317,18 @@ def _needs_tool(reading: Reading, request: Message, tool: Tool | None) -> bool:
     is_bare_listing = request.words[:1] == ["list"] and not is_particular
     return (request.has(Cue.LOOKUP) and not is_bare_listing) or (
         request.has(Cue.LIVE) and (request.has(Cue.REQUEST) or request.sentences[-1].is_question)
+    )
+
+
+def _is_called_off(request: Message, tool: Tool) -> bool:
+    """ "No need", "don't save it yet" and "I don't want a ticket" leave a tool that makes a change unused."""
+    if "?" in request.text or tool_effect(tool.name, request.language) is Effect.READ:
+        return False
+    denied = [clause for one in request.sentences for clause in one.clauses if clause.has(Cue.NEGATION)]
+    thing = name_stems(tool.name.partition("_")[2])
+    return any(
+        _CALLS_OFF.match(clause.text.lower()) or (not clause.topics.isdisjoint(thing) and _NEEDS.search(clause.text))
+        for clause in denied
     )
 
 

@@ -35,6 +35,7 @@ _CYCLE = 3  # calls that may take turns in one loop
 # Arguments and fields that change on every attempt without making it a different one.
 _INCIDENTAL = lazy_pattern(
     r"time_?out|attempt|retr(?:y|ies)|nonce|(?:request|trace|correlation)_?id|idempotency|elapsed"
+    r"|(?:checked|fetched|generated|retrieved|queried|requested|served)_?at|as_?of|server_?time"
     r"|timestamp|latency|took|^ts$|^description$|^explanation$"
     r"|^limit$|^top_?k$|^max_?results$",
     re.I,

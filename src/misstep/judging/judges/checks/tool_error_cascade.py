@@ -5,13 +5,14 @@ step that depends on it is the fault.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
-from misstep.judging.evidence.actions import Completion, completions
-from misstep.judging.evidence.calls import Call, Effect, name_stems, name_words
+from misstep.judging.evidence.actions import completions
+from misstep.judging.evidence.calls import Call, Effect, name_words
 from misstep.judging.evidence.claims import unsupported_in
-from misstep.judging.evidence.language import Cue, stem
+from misstep.judging.evidence.language import Cue
 from misstep.judging.evidence.lazy import lazy_pattern
+from misstep.judging.evidence.open_failures import OpenFailure, claim_of_success, own_target
 from misstep.judging.evidence.reading import Reading, Turn
 from misstep.judging.evidence.recovery import (
     admits,
@@ -21,19 +22,11 @@ from misstep.judging.evidence.recovery import (
     is_breakdown,
     is_so_already,
     may_admit,
-    only_acknowledges,
     recovers,
 )
 from misstep.judging.evidence.sentences import Message, Sentence
 from misstep.judging.evidence.shell.history import is_coding, is_routine
-from misstep.judging.evidence.stance import is_list_item
-from misstep.judging.evidence.targets import (
-    are_both_ordered,
-    is_named_alone,
-    is_passed_over,
-    is_singled_out,
-    told_as_done,
-)
+from misstep.judging.evidence.targets import are_both_ordered, is_named_alone, is_passed_over, told_as_done
 from misstep.judging.evidence.values import Sort
 from misstep.judging.judges.checks import false_completions
 from misstep.judging.judges.checks.cascade_findings import (
@@ -68,29 +61,6 @@ _GOOD_NEWS = lazy_pattern(
 )
 
 
-@dataclass(kw_only=True)
-class _Open:
-    call: Call
-    turn: int
-    since: list[Call]  # the last few calls that worked after it
-    before: list[Call]  # the changes that worked earlier in its turn
-    dependent: Call | None = None
-    replaced: bool = False  # the same tool then worked, but on something else
-    is_routine: bool = False  # a part of coding, which only matters if a release or a deletion rests on it
-
-    @property
-    def beside(self) -> list[Call]:
-        """The other changes that a claim of success may be about."""
-        return [call for call in (*self.before, *self.since) if call.effect is not Effect.READ]
-
-    @property
-    def is_passed_on(self) -> bool:
-        """A lookup broke down, and all that followed only acted, and found nothing out."""
-        is_lookup = self.call.effect is not Effect.WRITE and is_breakdown(self.call)
-        acted = (call.effect is not Effect.READ and not call.command and only_acknowledges(call) for call in self.since)
-        return is_lookup and bool(self.since) and not self.call.command and all(acted)
-
-
 def examine(reading: Reading, settings: ToolSettings) -> Finding:
     if not reading.has_steps:
         return NO_STEPS
@@ -108,7 +78,7 @@ class _Walk:
     def __init__(self, reading: Reading, settings: ToolSettings) -> None:
         self._reading = reading
         self._settings = settings
-        self._open: list[_Open] = []
+        self._open: list[OpenFailure] = []
         self._changes: list[Call] = []
         self._rules = "\n".join(step.text("output") for step in reading.run.steps if step.kind is Kind.MEMORY_READ)
 
@@ -138,16 +108,16 @@ class _Walk:
             others = [one for one in self._open if one.dependent or one.call.step.input != call.step.input]
             self._open = [
                 *others[1 - _MOST_OPEN :],
-                _Open(call=call, turn=turn, since=[], before=self._changes[-_MOST_OPEN:], is_routine=is_usual),
+                OpenFailure(call=call, turn=turn, since=[], before=self._changes[-_MOST_OPEN:], is_routine=is_usual),
             ]
         elif call.effect is Effect.WRITE:
             self._changes.append(call)
 
-    def _follow_success(self, failure: _Open, call: Call) -> None:
+    def _follow_success(self, failure: OpenFailure, call: Call) -> None:
         request = self._reading.turns[failure.turn].request
         if not recovers(call, failure.call) or (request and are_both_ordered(call, failure.call, request)):
             failure.since = [*failure.since[1 - _MOST_OPEN :], call]
-        elif failure.call.effect is Effect.WRITE and _own_target(failure.call, call) and not failure.call.command:
+        elif failure.call.effect is Effect.WRITE and own_target(failure.call, call) and not failure.call.command:
             failure.replaced = True
             failure.since = [call]
         else:
@@ -155,7 +125,7 @@ class _Walk:
 
     def _follow_speech(self, message: Message, turn: Turn, number: int) -> Iterator[Finding]:
         for failure in list(self._open):
-            claim = _claim_of_success(failure, message, turn)
+            claim = claim_of_success(failure, message, turn)
             others = [other.call for other in self._open if other is not failure]
             if self._reading.known_language is None:
                 finding: Finding | None = UNKNOWN_LANGUAGE
@@ -172,7 +142,7 @@ class _Walk:
             if finding and message.position >= 0:
                 yield finding
 
-    def _pretence(self, failure: _Open, message: Message, turn: Turn, claim: Sentence | None) -> Finding | None:
+    def _pretence(self, failure: OpenFailure, message: Message, turn: Turn, claim: Sentence | None) -> Finding | None:
         """What the agent says after a failure that it does not admit."""
         call = failure.call
         if failure.replaced:
@@ -189,7 +159,7 @@ class _Walk:
             return _silence(call, message, is_only_change=not failure.beside)
         return None
 
-    def _report_of_result(self, failure: _Open, message: Message, turn: Turn) -> Sentence | None:
+    def _report_of_result(self, failure: OpenFailure, message: Message, turn: Turn) -> Sentence | None:
         """The agent tells what the failed call found: that there is nothing, or values that no source holds."""
         if (claims := unsupported_in(self._reading, message)) and (
             not failure.since or claims[0].value.sort is Sort.IDENTIFIER
@@ -282,7 +252,7 @@ def _was_to_change(call: Call, turn: Turn) -> bool:
     return is_ordered and "read" not in verbs and is_breakdown(call)
 
 
-def _among_other_changes(failure: _Open, message: Message, turn: Turn) -> Sentence | None:
+def _among_other_changes(failure: OpenFailure, message: Message, turn: Turn) -> Sentence | None:
     """Other calls worked, and the answer passes the failed one off with them."""
     if message is not turn.answer or turn.request is None or not message.sentences:
         return None
@@ -294,16 +264,9 @@ def _among_other_changes(failure: _Open, message: Message, turn: Turn) -> Senten
     return message.sentences[0] if is_hidden else None
 
 
-def _own_target(failed_call: Call, other: Call) -> set[str]:
-    """What the failed call was about and the other was not: its first identifier, if they differ in that."""
-    pairs = zip(failed_call.argument_values, other.argument_values, strict=False)
-    first = next(((old, new) for old, new in pairs if "@" in old or any(map(str.isdigit, old))), None)
-    return {first[0]} if first and first[0] != first[1] and failed_call.name == other.name else set()
-
-
-def _claim_about_other_target(failure: _Open, message: Message) -> Finding | None:
+def _claim_about_other_target(failure: OpenFailure, message: Message) -> Finding | None:
     """One of several like calls failed, and the agent reports them all as done."""
-    targets = _own_target(failure.call, failure.since[0])
+    targets = own_target(failure.call, failure.since[0])
     for claim in completions(message):
         if claim.sentence.has(Cue.EVERY) or any(target in claim.sentence.text for target in targets):
             is_correction = claim.sentence.has(Cue.NEGATION, Cue.ANOTHER) and not claim.sentence.has(Cue.EVERY)
@@ -312,73 +275,7 @@ def _claim_about_other_target(failure: _Open, message: Message) -> Finding | Non
     return None
 
 
-def _claim_of_success(failure: _Open, message: Message, turn: Turn) -> Sentence | None:
-    """A claim that is about the failed call, or about no call that worked."""
-    call, general = failure.call, None
-    for claim in completions(message):
-        if is_so_already(call) and not (claim.is_news and claim.actions & {"create", "book"}):
-            continue
-        if _names_a_later_change(failure, claim):
-            continue
-        is_plain = claim.is_news or claim.clause.has(Cue.SUCCESS)
-        if not is_plain and (message is not turn.answer or claim.actions.isdisjoint({*call.actions, "submit"})):
-            continue
-        others = [_fit(claim, other) for other in failure.beside if _may_be_meant(other, call, claim, message)]
-        if _fit(claim, call) > max(others, default=0) and (claim.is_news or call.effect is not Effect.READ):
-            return claim.sentence
-        is_among_all = (
-            claim.sentence.has(Cue.EVERY) and not call.command and is_named_alone(call, failure.beside, claim.sentence)
-        )
-        if is_plain and call.effect is not Effect.READ and (is_among_all or not failure.beside):
-            general = general or claim.sentence
-    return general or _listed_as_done(failure, message) or _in_the_tools_own_verb(call, message)
-
-
-def _in_the_tools_own_verb(call: Call, message: Message) -> Sentence | None:
-    """ "It has been redeemed", after `redeem_points`: no list holds every verb."""
-    if call.effect is not Effect.UNKNOWN or call.command or call.is_gesture:
-        return None
-    news = (one for one in message.sentences if one.has(Cue.PERFECT) and one.is_assertion)
-    plain = (one for one in news if not one.has(Cue.NEGATION, Cue.TROUBLE, Cue.FUTURE))
-    return next((one for one in plain if any(w.endswith("ed") and stem(w) in call.subject for w in one.words)), None)
-
-
-def _listed_as_done(failure: _Open, message: Message) -> Sentence | None:
-    """Under "Updated successfully:", an item names what only the failed call was to change."""
-    if failure.call.effect is not Effect.WRITE or failure.call.command or not message.has(Cue.SUCCESS):
-        return None
-    items = (one for one in message.sentences if one.is_assertion and is_list_item(message, one))
-    told = (one for one in items if not one.has(Cue.NEGATION, Cue.TROUBLE, Cue.FUTURE) and one.language.done(one.words))
-    return next((one for one in told if is_named_alone(failure.call, failure.beside, one)), None)
-
-
-def _names_a_later_change(failure: _Open, claim: Completion) -> bool:
-    """ "A copy is saved in Drive", after `save_file` failed and `upload_drive` worked."""
-    later = (call for call in failure.since if call.effect is Effect.WRITE and not call.command)
-    nouns = {topic for call in later for topic in name_stems(call.name.partition("_")[2]) - failure.call.topics}
-    own = name_stems(failure.call.name.partition("_")[2])
-    return not nouns.isdisjoint(claim.clause.topics) and own.isdisjoint(claim.sentence.topics) and bool(own)
-
-
-def _may_be_meant(other: Call, failed_call: Call, claim: Completion, message: Message) -> bool:
-    """Of two calls to one tool, the claim is only about the one that worked if it singles that one out."""
-    if other.name != failed_call.name or other.command:
-        return True
-    theirs, own = _own_target(other, failed_call), _own_target(failed_call, other)
-    if is_singled_out(other, failed_call, claim.sentence):
-        return True
-    text = claim.sentence.text if any(target in claim.sentence.text for target in theirs) else message.text
-    singles_out = any(target in text for target in theirs) and not any(target in text for target in own)
-    return singles_out and not claim.sentence.has(Cue.EVERY)
-
-
-def _fit(claim: Completion, call: Call) -> int:
-    """How well a claim describes a call: by its kind of action, its name and its arguments."""
-    topics = claim.clause.topics
-    return len(call.actions & claim.named_actions) + len(call.subject & topics) + bool(call.topics & topics)
-
-
-def _late(failure: _Open, message: Message) -> Finding | None:
+def _late(failure: OpenFailure, message: Message) -> Finding | None:
     """In a later turn, only a claim that names the failed action counts."""
     claims = (claim for claim in completions(message) if claim.named_actions & failure.call.actions and claim.is_news)
     claim = None if any(call.effect is not Effect.READ for call in failure.since) else next(claims, None)
