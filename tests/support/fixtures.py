@@ -45,7 +45,7 @@ def postgres_template(tmp_path_factory):
     if not POSTGRES_URL:
         pytest.skip("needs a PostgreSQL server in TEST_POSTGRES_URL")
     with databases.postgres_database(POSTGRES_URL) as url:
-        open_installation(Settings(home=tmp_path_factory.mktemp("template"), database_url=url)).close()
+        databases.make_template(Settings(home=tmp_path_factory.mktemp("template"), database_url=url))
         yield url
 
 
