@@ -5,6 +5,8 @@ import shutil
 
 import pytest
 
+_PROGRAMS = ("chromium-headless-shell", "chromium", "chromium-browser")  # the first is the same engine, at less cost
+_SLOW_MS = 30_000  # it only stops a hung test
 # Chromium logs every answer of 400 and up as an error, though a helpful "not found" page is no fault.
 _REFUSAL = re.compile(r"Failed to load resource: the server responded with a status of 4\d\d")
 _REPORT_VIOLATIONS = """document.addEventListener("securitypolicyviolation",
@@ -13,7 +15,7 @@ _REPORT_VIOLATIONS = """document.addEventListener("securitypolicyviolation",
 
 @pytest.fixture(scope="session")
 def chromium():
-    path = shutil.which("chromium") or shutil.which("chromium-browser")
+    path = next(filter(None, map(shutil.which, _PROGRAMS)), None)
     if path is None:
         pytest.skip("needs Chromium on PATH")
     return path
@@ -23,8 +25,9 @@ def chromium():
 # of other modules that start a loop of their own.
 @pytest.fixture(scope="module")
 def browser(chromium):
-    from playwright.sync_api import sync_playwright
+    from playwright.sync_api import expect, sync_playwright
 
+    expect.set_options(timeout=_SLOW_MS)
     with sync_playwright() as playwright:
         launched = playwright.chromium.launch(executable_path=chromium)
         yield launched
@@ -57,9 +60,11 @@ def page(browser, server):
 
 def assert_accessible(page):
     """axe-core finds nothing serious or critical on the page as it stands."""
-    from axe_playwright_python.sync_playwright import Axe
+    from axe_playwright_python.base import AXE_SCRIPT
 
-    found = Axe().run(page).response["violations"]
+    if not page.evaluate("'axe' in window"):
+        page.evaluate(AXE_SCRIPT)
+    found = page.evaluate("axe.run({resultTypes: ['violations']}).then((results) => results.violations)")
     serious = [
         f"{violation['id']}: {node['html'][:200]} {node['failureSummary']}"
         for violation in found

@@ -12,12 +12,6 @@ pytestmark = pytest.mark.sqlite_only
 
 AGENT = "shop/support"
 CLAIM = "Your refund for order A-1001 has been issued."
-SLOW_MS = 30_000  # it only stops a hung test
-
-
-@pytest.fixture(autouse=True)
-def patience():
-    expect.set_options(timeout=SLOW_MS)
 
 
 def label_of(server, run_id):
