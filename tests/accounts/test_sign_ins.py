@@ -2,7 +2,7 @@ from datetime import timedelta
 
 import pytest
 
-from misstep.accounts import attempts, sign_ins
+from misstep.accounts import attempts, passwords, sign_ins
 from misstep.accounts.attempts import Limit, TooManyAttempts
 from misstep.accounts.users import users
 from misstep.operations.keys import create_key, revoke_key
@@ -51,6 +51,15 @@ def test_a_sign_in_holds_until_it_expires_and_no_secret_is_stored(installation, 
     assert token not in stored and PASSWORD not in stored
     clock.advance(sign_ins.LIFETIME)
     assert caller(token) is None
+
+
+@pytest.mark.sqlite_only
+def test_a_password_is_kept_and_checked_at_full_strength(installation, call, full_strength_hasher, monkeypatch):
+    monkeypatch.setattr(passwords, "_HASHER", full_strength_hasher)
+    call(add_user, name="owner", role="admin", password=PASSWORD)
+    assert sign_ins.sign_in_with_password(installation, name="owner", password=PASSWORD, address=ADDRESS)
+    with installation.read() as tx:
+        assert "$argon2id$v=19$m=65536,t=3,p=4$" in str(tuple(tx.first(users.select())))
 
 
 def test_a_sign_in_follows_the_users_role_and_ends_with_a_reset_or_removal(call, sign_in, caller):

@@ -13,6 +13,7 @@ import pytest
 
 from misstep import Misstep
 from misstep.runs.readers import read_run
+from tests.support.server import DIRECT
 
 AGENT = "prod/support"
 
@@ -107,7 +108,7 @@ class Gateway(ThreadingHTTPServer):
 
     def __init__(self, upstream):
         super().__init__(("127.0.0.1", 0), _Forwarder)
-        self.upstream = httpx2.Client(base_url=upstream, trust_env=False)
+        self.upstream = httpx2.Client(base_url=upstream, **DIRECT)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.interfere = lambda request: None
         self.requests = []

@@ -10,7 +10,7 @@ from mcp import Client, StdioServerParameters
 from mcp.client.streamable_http import streamable_http_client
 from mcp.types import Implementation
 
-from tests.support.server import MISSTEP
+from tests.support.server import DIRECT, MISSTEP
 
 MODES = {"sessions": "legacy", "stateless": "auto"}
 
@@ -61,7 +61,7 @@ def by_http(url, *, key=None, mode="auto", name="test-client", query="", **optio
     async def opening():
         headers = {"authorization": f"Bearer {key}"} if key else {}
         async with (
-            httpx2.AsyncClient(headers=headers, trust_env=False, timeout=120, **options) as http,
+            httpx2.AsyncClient(headers=headers, timeout=120, **DIRECT, **options) as http,
             _client(streamable_http_client(f"{url}/mcp{query}", http_client=http), mode, name) as client,
         ):
             yield client

@@ -2,6 +2,7 @@
 
 import os
 import re
+import ssl
 import subprocess
 import sys
 import threading
@@ -14,6 +15,13 @@ from misstep.app.opening import catch_up
 from misstep.app.serving import Server
 
 MISSTEP = [sys.executable, "-c", "from misstep.cli.main import main; main()"]
+
+# For httpx2. With no context of ours, a client that ignores the environment loads the system's certificates.
+DIRECT = {"trust_env": False, "verify": ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)}
+
+
+def client_of(url):
+    return httpx2.Client(base_url=url, timeout=60, **DIRECT)
 
 
 def wait_for(condition, seconds=60):
@@ -38,7 +46,7 @@ class ThreadServer:
         self.installation, self.port = installation, 0
         self._thread = None
         self.start()
-        self.client = httpx2.Client(base_url=self.url, trust_env=False, timeout=60)
+        self.client = client_of(self.url)
 
     def start(self):
         self._server = Server(self.installation, host="127.0.0.1", port=self.port)
@@ -86,7 +94,7 @@ class ProcessServer:
         wait_for(lambda: "http://" in self.log or self.process.poll() is not None)
         assert self.process.poll() is None, self.log
         self.url = re.search(r'http://[^\s"]+', self.log)[0]
-        self.client = httpx2.Client(base_url=self.url, trust_env=False, timeout=60)
+        self.client = client_of(self.url)
         return self
 
     def __exit__(self, *_exception):
