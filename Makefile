@@ -7,7 +7,7 @@ demo: .venv/.product
 	$(BIN)/misstep demo
 
 test: .venv/.installed
-	$(BIN)/pytest -q -n auto --dist loadfile
+	$(BIN)/pytest -q -n auto --dist loadfile --no-loadscope-reorder
 
 lint: .venv/.installed
 	$(BIN)/ruff check .
@@ -16,14 +16,15 @@ lint: .venv/.installed
 	$(BIN)/lint-imports
 
 # The demo needs none of the test tools.
-.venv/.product: pyproject.toml
-	$(PYTHON) -m venv .venv
+.venv/.product: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet --editable .
 	$(BIN)/python -m compileall -q src
 	touch $@
 
-.venv/.installed: pyproject.toml
-	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --editable '.[dev]'
+.venv/.installed: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet $(PIP_OPTIONS) --editable '.[dev]'
 	$(BIN)/python -m compileall -q src
 	touch $@ .venv/.product
+
+$(BIN)/pip:
+	$(PYTHON) -m venv .venv
