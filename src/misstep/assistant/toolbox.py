@@ -15,7 +15,7 @@ from misstep.assistant.tools import TOOLS, Tool
 from misstep.infra.llm.usage import Usage
 from misstep.judging.grading.trials import DryRun
 from misstep.operations import entries, judges, runs
-from misstep.operations.for_models.cutting import as_json, fit, read_on
+from misstep.operations.for_models.cutting import as_json, fit, mark_in, read_on
 from misstep.operations.for_models.views import view
 from misstep.operations.operation import AnyOperation, Call
 from misstep.wire import links
@@ -132,7 +132,8 @@ class Toolbox:
             return self._run_script(output.code)
         shown, sources = describe(tool.operation, fields, output)
         url = output.link if isinstance(output, own_tools.JudgeDraft) else shown.get("url")
-        part = read_on(shown, str(given["more"])) if "more" in given else fit(shown, repeatable=not tool.writes)
+        mark = mark_in(given.get("more"))
+        part = read_on(shown, mark) if mark else fit(shown, repeatable=not tool.writes)
         return Result(text=as_json(part), url=url, sources=sources, usage=_spent_on(output))
 
     def _completed(self, tool: Tool, given: Any, largest_page: int) -> dict[str, Any]:

@@ -219,6 +219,7 @@ def test_a_long_run_is_cut_marked_as_data_and_can_be_read_to_its_end(client):
     while isinstance(steps[-1], str):
         steps = steps[:-1] + client("runs", id=run_id, more=re.search('more="(.+)"', steps[-1])[1])["more"]
     assert text == log and [step["input"]["part"] for step in steps] == list(range(70))
+    assert client("runs", id=run_id, more="true") == run
 
 
 def test_an_investigation_links_to_the_site_and_keeps_the_warning_about_run_text(send, server, client):

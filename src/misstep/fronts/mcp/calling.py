@@ -18,7 +18,7 @@ from misstep.fronts.mcp.tools import TOOLS
 from misstep.fronts.responses import explained
 from misstep.memory.drafts import Draft
 from misstep.operations.clients import SetIdentity, get_identity, open_run
-from misstep.operations.for_models.cutting import LARGEST_RESULT, as_json, fit, read_on
+from misstep.operations.for_models.cutting import LARGEST_RESULT, as_json, fit, mark_in, read_on
 from misstep.operations.for_models.views import view
 from misstep.operations.operation import AnyOperation, Call, Effect
 from misstep.runs.clients import Identity
@@ -58,7 +58,8 @@ class Desk:
         # Some models fill every argument that they do not mean with null.
         meant = {name: value for name, value in parse_json(as_json(arguments)).items() if value is not None}
         given = tool.as_fields(meant)
-        action, more, carried = (given.pop(name, None) for name in ("action", "more", "client_id"))
+        action, carried = given.pop("action", None), given.pop("client_id", None)
+        more = mark_in(given.pop("more", None))
         operation = tool.choose(action, given)
         operation.admit(self.call.caller)
         if complaint := tool.complaint(operation, given):
@@ -67,7 +68,7 @@ class Desk:
             raise InvalidInput('"more" would make this change again. Leave it out.')
         handle = self.client_id or str(carried or secrets.token_hex(8))
         supplied = self._supplied(operation, given, arrival, handle)
-        result = self._run(operation, supplied | given | _page_size(operation, given), str(more or ""))
+        result = self._run(operation, supplied | given | _page_size(operation, given), more or "")
         heading = {"notice": DATA_NOTICE} if tool.quotes_runs else {}
         if "agent" in supplied and "agent" not in given:
             heading["agent"] = supplied["agent"]

@@ -48,6 +48,11 @@ def fit(result: dict[str, Any], *, repeatable: bool) -> dict[str, Any]:
     return fitted
 
 
+def mark_in(more: object) -> str | None:
+    """Weak models fill every optional argument, with "true" or "none". That asks for no further part."""
+    return more if isinstance(more, str) and "@" in more else None
+
+
 def read_on(result: dict[str, Any], more: str) -> dict[str, Any]:
     """The next part of the text or list that a mark names."""
     path, _, position = more.strip().rpartition("@")
