@@ -47,12 +47,13 @@ def memory_fix(memory):
     return memory.call(edit_fix, id=first, entries=entries).id, entries
 
 
-def every_action(admin, run_id, fix, entries):
+def every_action(admin, run_id, other_run_id, fix, entries):
     """Arguments with which each succeeds, in an order in which they can."""
     entry = admin("write", path="policy", key="refunds", value="Refunds take five days.")["id"]
     judge = admin("judge_define", description="The agent is rude.")["id"]
     backfill, behavior = admin("backfill")["id"], admin("behaviors")["items"][0]["id"]
     incident, alert = admin("incident")["items"][0]["id"], admin("alerts")["items"][0]["id"]
+    handed_off = admin("fix", action="ship", id=admin("propose_fix", run_id=other_run_id)["id"])["id"]
     talk = '{"messages": [{"role": "user", "content": "Hi"}, {"role": "assistant", "content": "Hello"}]}'
     suite = admin("tests", action="import", id=admin("tests", action="create", name="Talks")["id"], content=talk)["id"]
     tested = [admin("tests", action="run", suite_id=suite)["id"] for _ in range(2)]
@@ -89,7 +90,8 @@ def every_action(admin, run_id, fix, entries):
         "propose_fix": {"propose_fix": {"run_id": run_id}},
         "fixes": {"list": {}, "get": {"id": fix}, "proof": {"id": fix}},
         "fix": {"edit": {"id": fix, "entries": entries}, "dismiss": {"id": admin("propose_fix", run_id=run_id)["id"]}}
-        | {action: {"id": fix} for action in ("get", "attach", "test", "canary", "ship", "rollback")},
+        | {action: {"id": fix} for action in ("get", "attach", "test", "canary", "ship", "rollback")}
+        | {"deployed": {"id": handed_off}},
         "tests": {"suites": {}, "history": {}, "coverage": {}, "create": {"name": "More"}, "run": {"suite_id": suite}}
         | {"suite": {"id": suite}, "add": {"id": suite, "run_ids": [run_id]}, "generate": {"id": suite}}
         | {"import": {"id": suite, "content": "input\nHello"}}
@@ -105,10 +107,11 @@ def every_action(admin, run_id, fix, entries):
 @pytest.mark.parametrize("role", Role)
 def test_every_action_of_every_tool_works_for_the_roles_that_see_it_and_no_other(server, call, send, role):
     run_ids = send(*(refund_line(str(number), fails=True, order=f"A-{number}00") for number in range(5)))
+    (other,) = send(refund_line("other", fails=True), agent="billing")
     call(give_instructions, agent="support", instructions='Never say "guaranteed".')
     admin_key, key = call(create_key, role="admin").key, call(create_key, role=role).key
     with by_http(server.url, key=admin_key, query="?agent=support") as admin:
-        calls = every_action(admin, run_ids[0], *memory_fix(Memory(call, server.settle)))
+        calls = every_action(admin, run_ids[0], other, *memory_fix(Memory(call, server.settle)))
     assert {f"misstep_{name}": set(calls[name]) for name in calls} == {n: set(t.actions) for n, t in TOOLS.items()}
     with by_http(server.url, key=key) as client:
         listed = client.tools()
