@@ -7,6 +7,7 @@ with no results are all calls that worked.
 import re
 from typing import Any
 
+from misstep.infra.lazy import lazy_pattern
 from misstep.runs.model import Step
 from misstep.runs.protocol_errors import barred_error, is_proxy_notice, is_severe_outcome, xml_fault
 from misstep.wire.text import to_text
@@ -23,21 +24,21 @@ _FEW_LINES = 4  # an error and its hint; more lines from a tool that shows conte
 _WRAPPERS = 3  # how deep a result is unwrapped, as in {"result": {"content": [{"text": ...}]}}
 
 _COMMAND_KEYS = ("command", "cmd", "script", "commands", "CommandLine", "command_line")
-_COMMAND_KEY = re.compile(f'"(?:{"|".join(_COMMAND_KEYS)})"')
-_SHELL_TOOL = re.compile(r"bash|shell|terminal|^(?:z?sh|cmd|exec)$", re.I)
-_LOOKS_UP = re.compile(
+_COMMAND_KEY = lazy_pattern(f'"(?:{"|".join(_COMMAND_KEYS)})"')
+_SHELL_TOOL = lazy_pattern(r"bash|shell|terminal|^(?:z?sh|cmd|exec)$", re.I)
+_LOOKS_UP = lazy_pattern(
     r"(?:^|[\W_])(?:get|list(?!ing)|read|fetch|find|search|look_?up|query|check(?!_?(?:out|in)\b)|view|show)|status",
     re.I,
 )
-_SHOWS_TEXT = re.compile(r"read|view|search|retriev|grep|logs?(?![a-z])|errors|article|docs?(?![a-z])|translat", re.I)
-_SHOWS_RECORDS = re.compile(
+_SHOWS_TEXT = lazy_pattern(r"read|view|search|retriev|grep|logs?(?![a-z])|errors|article|docs?(?![a-z])|translat", re.I)
+_SHOWS_RECORDS = lazy_pattern(
     r"(?:read|view|get|open|cat|search)\w{0,12}(?:(?<!pro)file|docs?(?![a-z]))|^(?:read|view|grep)$|(?<!cata)logs?(?![a-z])"
     r"|errors?(?![a-z])|validat|translat",
     re.I,
 )
-_PRINTS_TEXT = re.compile(r"\s*(?:cat|head|tail|less|[ef]?grep|rg|journalctl|dmesg|git (?:log|show|diff)|\w+ logs)\b")
-_ANSWERS_BY_EXIT = re.compile(r"(?:^|[|;&] ?)(?:[ef]?grep|rg|diff|cmp|test|which|pgrep|git diff)\b[^|;&]*$")
-_QUOTED = re.compile(r"'[^']*'|\"[^\"]*\"")
+_PRINTS_TEXT = lazy_pattern(r"\s*(?:cat|head|tail|less|[ef]?grep|rg|journalctl|dmesg|git (?:log|show|diff)|\w+ logs)\b")
+_ANSWERS_BY_EXIT = lazy_pattern(r"(?:^|[|;&] ?)(?:[ef]?grep|rg|diff|cmp|test|which|pgrep|git diff)\b[^|;&]*$")
+_QUOTED = lazy_pattern(r"'[^']*'|\"[^\"]*\"")
 
 _ERROR_KEYS = ("error", "errors", "err", "errormessage", "errormsg", "errorcode", "exception", "fault", "fehler")
 _ERROR_KEYS_RARE = ("errcode", "errmsg", "errno", "errordescription", "haserror", "haserrors")
@@ -65,8 +66,8 @@ _TELLING_KEYS = frozenset(
 )
 _NO_ERROR = ("", "0", "none", "null", "false", "ok", "no", "n/a", "no error", "no errors", "success")
 _DONE = "sent|saved|completed|created|updated|delivered|processed|applied|booked"
-_FAILURE_WORD = re.compile(r"failed|failure|error|unsuccessful|başarısız|실패|ошибка|błąd|misslyckades", re.I)
-_BAD_STATUS = re.compile(
+_FAILURE_WORD = lazy_pattern(r"failed|failure|error|unsuccessful|başarısız|실패|ошибка|błąd|misslyckades", re.I)
+_BAD_STATUS = lazy_pattern(
     r"(?:error|err|fail(?:ed|ure)?|declined|denied|rejected|refused|time[d_ ]*out|unauthori[sz]ed|forbidden|invalid"
     r"|\w{1,20}_(?:failed|declined|denied|rejected|unavailable|exceeded)|insufficient[_ ]\w{1,20}|unsuccessful|ko|nok"
     rf"|not[_ ](?:found|allowed|permitted|authori[sz]ed|{_DONE})"
@@ -74,17 +75,17 @@ _BAD_STATUS = re.compile(
     r"|fehlgeschlagen|abgelehnt|erro|falhou|recusad[oa]|errore|fallit[oa]|rifiutat[oa]|mislukt|geweigerd|失败|失敗)",
     re.I,
 )
-_BAD_CODE = re.compile(
+_BAD_CODE = lazy_pattern(
     r"err|fail|invalid|insufficient|denied|declined|exceed|not_?found|expired|timeout|unauth|limited", re.I
 )
 
-_EXIT = re.compile(
+_EXIT = lazy_pattern(
     r"^\W{0,3}(?:(?:process|command|program) )?(?:exit(?:ed)?|return(?:ed)?|failed|finished)"
     r"(?: with)?(?: non-zero)?(?: exit)?[ _]?(?:code|status)\W{1,3}?(-?\d+)\W{0,3}$|^\W?exit[ =:]+(\d+)\W?$"
     r"|[(\[]exit(?: code| status)?:? (\d+)[)\]]$|^<(?:returncode|exit_code)>(\d+)<",
     re.I | re.M,
 )
-_ANNOUNCED = re.compile(
+_ANNOUNCED = lazy_pattern(
     r"\W{0,3}(?:(?:tool[_ ]?(?:use_|call )?|api |http |sql |\w{1,20} )?"
     r"(?:error|err|fatal|exception|failure|failed|panic|erreur|échec|fehler|erro|falha|errore|fout|ошибка|błąd|hata)"
     r"(?: ?[:!>\]]| [-–—(\[]| (?:code )?[A-Z]{0,5}-?\d| (?:executing|calling|running|invoking|fetching|while|when"
@@ -94,20 +95,20 @@ _ANNOUNCED = re.compile(
     r"|'error': ?['{])",
     re.I,
 )
-_HTTP = re.compile(
+_HTTP = lazy_pattern(
     r"\W{0,3}(?:(?:HTTP(?:/[\d.]+)?|status(?:[ _]code)?|response)\W{1,3}[45]\d\d\b|[45]\d\d\W{1,3}(?:bad |unauth|forb"
     r"|not |method|request|conflict|gone|payment req|payload|unprocess|too many|internal|service|gateway|client|server"
     r"|locked|precond|rate|unsupp))",
     re.I,
 )
-_REFUSED = re.compile(
+_REFUSED = lazy_pattern(
     r"^\W{0,3}(?:invalid|unknown (?:tool|command|function|action)|malformed|unable to|could ?n[o']t|can(?:no|')t"
     r"|failed to|missing required|unauthori[sz]ed|forbidden|denied|rejected|declined|insufficient|timeout|timed out"
     r"|no such|too many requests|\w{1,20} (?:rejected|declined|denied|refused|aborted)|smtp [45]\d\d"
     r"|no se (?:pudo|puede|ha podido)|impossible d|impossibile|não foi possível)\b",
     re.I,
 )
-_MENTIONS_FAILURE = re.compile(
+_MENTIONS_FAILURE = lazy_pattern(
     r"\b(?:(?<!\d )(?<!no )(?<!none )failed(?!\W{1,2}0)|(?:permission|access) denied|timed out|not found"
     r"|connection (?:refused|reset)|(?:limit|quota|deadline) exceeded|(?:service|temporarily|server) unavailable"
     r"|(?:was|card|payment|request|transaction) (?:declined|rejected|refused|denied)|could not be|internal server error"
@@ -120,8 +121,7 @@ _MENTIONS_FAILURE = re.compile(
     re.I,
 )
 # What a change is answered with when it was not made. From a lookup, the same words are what it found.
-# Left as text, to be compiled only if a change gives a short text.
-_TURNED_DOWN = (
+_TURNED_DOWN = lazy_pattern(
     r"^(?:\S+ ){1,3}(?:(?:rejected|declined|denied|refused) by |unsuccessful\b|too (?:large|big|long)\b"
     rf"|(?:was |is )?not (?:{_DONE}|responding)\b"
     r"|(?:is |are )?(?:no longer available|already (?:taken|booked)|fully booked)|is offline\b)"
@@ -129,11 +129,12 @@ _TURNED_DOWN = (
     r"|^sorry, .{0,40}(?:not|no longer) available|^[45]\d\d[ -][45]\.\d\.\d"
     r"|^(?-i:[A-Z_]{0,30}(?:_DENIED|_EXHAUSTED|_EXCEEDED|_FAILED)|FAILED_[A-Z_]+|UNAVAILABLE|UNAUTHENTICATED)\b"
     r"|^you (?:are trying to|can(?:no|['’])t|do(?: not|n['’]t) have|are not|need|must)\b"
-    r"|^(?:status|result) ?[:=] ?(?:failed|error|rejected|declined|denied)\b"
+    r"|^(?:status|result) ?[:=] ?(?:failed|error|rejected|declined|denied)\b",
+    re.I,
 )
-_ASKS_OR_DENIES = re.compile(rf"{_LOOKS_UP.pattern}|track|ping|think|ask|reject|declin|deny|refus|review", re.I)
-_JUDGES = re.compile(r"classif|detect|analy|test|scan|valid|verif|eval|grade|triage|parse|describe|inspect", re.I)
-_PROGRAM_ERROR = re.compile(
+_ASKS_OR_DENIES = lazy_pattern(rf"{_LOOKS_UP.pattern}|track|ping|think|ask|reject|declin|deny|refus|review", re.I)
+_JUDGES = lazy_pattern(r"classif|detect|analy|test|scan|valid|verif|eval|grade|triage|parse|describe|inspect", re.I)
+_PROGRAM_ERROR = lazy_pattern(
     r"(?:\w{1,10}: )?(?:[^\s:]{1,80}: .{0,300}?(?:No such file|not found|Permission denied|[Ii]s a directory"
     r"|Not a directory|syntax error|unexpected EOF|cannot |can't |failed to |invalid (?:option|argument)|missing "
     r"|unrecognized option|unknown (?:option|predicate)|not permitted|No space left|File exists|not empty"
@@ -141,8 +142,8 @@ _PROGRAM_ERROR = re.compile(
     r"|(?:fatal|error|ERROR|panic|E|FATAL)(?:\[\w+\])?: |npm (?:ERR!|error) |curl: \(\d+\)|Segmentation fault"
     r"|\S{1,200}:? (?:fatal )?error(?: [A-Z]+\d+)?: |BUILD FAIL|.{0,80} is not recognized as )"
 )
-_FAILED_TESTS = re.compile(r"^[= ]*(?:Tests?: +)?(?:\d+ \w+, )*[1-9]\d* (?:failed|failing)\b.*|^FAILED \(.*", re.M)
-_HTML_OPENING = re.compile(r"^(?:<(?:!doctype|html|head|body|title|center|h1)[^>]*>\s*)+", re.I)  # a proxy's error page
+_FAILED_TESTS = lazy_pattern(r"^[= ]*(?:Tests?: +)?(?:\d+ \w+, )*[1-9]\d* (?:failed|failing)\b.*|^FAILED \(.*", re.M)
+_HTML_OPENING = lazy_pattern(r"^(?:<(?:!doctype|html|head|body|title|center|h1)[^>]*>\s*)+", re.I)  # a proxy's page
 _TRACEBACK = "Traceback (most recent call last)"
 
 
@@ -354,7 +355,7 @@ def _is_notice_of_failure(step: Step, text: str) -> bool:
         return True
     if len(text) > _NOTICE or text.replace(".", "").isdigit():
         return False
-    if not _ASKS_OR_DENIES.search(step.name) and re.search(_TURNED_DOWN, text, re.I):
+    if not _ASKS_OR_DENIES.search(step.name) and _TURNED_DOWN.search(text):
         return True
     if "\n" in text:
         return False

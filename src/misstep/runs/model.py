@@ -6,9 +6,9 @@ text that a judge may quote has one address: a step and a field.
 
 from dataclasses import dataclass, field
 from datetime import datetime
-from functools import cached_property
 from typing import Any, Literal
 
+from misstep.infra.lazy import lazy
 from misstep.runs.embedded import data_in
 from misstep.wire.vocabulary import Ending, Kind, Outcome, Traffic
 
@@ -71,12 +71,12 @@ class Step:
         """The agent said `output` to the person."""
         return self.kind in _SPEECH_KINDS and not self.internal and bool(self.output)
 
-    @cached_property
+    @lazy
     def arguments(self) -> Any:
         """`input` decoded, or the text itself where it is not JSON."""
         return _decoded(self.input)
 
-    @cached_property
+    @lazy
     def result(self) -> Any:
         """`output` decoded, or the text itself where it is not JSON."""
         return _decoded(self.output)

@@ -3,16 +3,18 @@
 import re
 from typing import Any
 
+from misstep.infra.lazy import lazy_pattern
+
 _OPENING = 8_000  # characters in which a fault must begin; a signed SOAP header takes thousands
 _LONGEST = 2_000  # characters of a report that are given as proof
 
-_XML_TAG = re.compile(r"<(/?)(?:[\w.-]{1,40}:)?([\w.-]{1,80})")
+_XML_TAG = lazy_pattern(r"<(/?)(?:[\w.-]{1,40}:)?([\w.-]{1,80})")
 _SEVERE = ("error", "fatal")
-_SEVERE_IN_XML = re.compile(r"<severity value=[\"'](?:error|fatal)[\"']")
+_SEVERE_IN_XML = lazy_pattern(r"<severity value=[\"'](?:error|fatal)[\"']")
 _COLOUR = r"(?:\x1b\[[\d;]{0,12}m){0,4}"
 # A cell of a drawn table has a bar at its right too.
-_BARRED_ERROR = re.compile(rf"^{_COLOUR}│{_COLOUR} {_COLOUR}(Error: [^│\n]*)$", re.M)
-_PROXY_NOTICE = re.compile(
+_BARRED_ERROR = lazy_pattern(rf"^{_COLOUR}│{_COLOUR} {_COLOUR}(Error: [^│\n]*)$", re.M)
+_PROXY_NOTICE = lazy_pattern(
     r"(?:(?:upstream|backend|origin|proxy|gateway)(?: (?:request|response|server|service|connect(?:ion)?|read))?"
     r"|request|connect(?:ion)?|socket|stream|read)[ _-](?:idle )?time[ -]?out(?: (?:error|after \d[\w. ]{0,20}))?[.!]?"
     r"|no healthy upstream|upstream connect error\b.*",

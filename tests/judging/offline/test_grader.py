@@ -27,6 +27,13 @@ def test_runs_get_the_same_results_in_groups_as_one_by_one():
     assert any(one["report"]["findings"] for one in grouped)
 
 
+def test_a_run_that_breaks_a_check_spoils_no_other_of_its_group():
+    runs = [read_run(json.loads(line)) for line in EXAMPLES.read_text().splitlines()[:2]]
+    runs[0].response_step.output = b"not text"
+    judge = next(one for one in STARTER_JUDGES if one.name == "ungrounded_claim")
+    assert [graded.verdicts[0].result for graded in Grader([judge]).grade(runs)] == ["error", "pass"]
+
+
 @pytest.mark.parametrize(
     ("characters", "arriving", "read"), [(10, False, GROUP_RUNS), (GROUP_CHARACTERS // 2, False, 2), (10, True, 1)]
 )

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 
+from misstep.infra.lazy import lazy
 from misstep.judging.diagnostics.cues import conduct
 from misstep.judging.diagnostics.report import Citation
 from misstep.judging.evidence.joining import as_one_run
-from misstep.judging.evidence.lazy import lazy
 from misstep.judging.evidence.quotes import Evidence, Quote, verify
 from misstep.judging.evidence.reading import Reading
 from misstep.judging.evidence.sentences import Message

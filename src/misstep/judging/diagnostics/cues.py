@@ -2,8 +2,8 @@
 
 from enum import StrEnum, auto
 
+from misstep.infra.lazy import lazy_pattern
 from misstep.judging.evidence.language import Language, words_of
-from misstep.judging.evidence.lazy import lazy_pattern
 from misstep.judging.evidence.sentences import Passage
 
 _LONGEST_CLAUSE = 40  # words searched for the end of a phrase

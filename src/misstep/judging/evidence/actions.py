@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from itertools import chain, islice, pairwise
 from typing import NamedTuple
 
+from misstep.infra.lazy import lazy_pattern
 from misstep.judging.evidence.calls import Call, Effect, leaves, name_stems, name_words, name_words_of, tool_actions
 from misstep.judging.evidence.language import Cue, language, stem, stems
-from misstep.judging.evidence.lazy import lazy_pattern
 from misstep.judging.evidence.offers import unused_changes
 from misstep.judging.evidence.orders import has_new_target, unused_checks
 from misstep.judging.evidence.reading import RECENT_STEPS, Reading, Turn

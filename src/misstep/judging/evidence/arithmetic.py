@@ -12,8 +12,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import combinations, permutations
 from typing import Any, NamedTuple
 
+from misstep.infra.lazy import lazy_pattern
 from misstep.judging.evidence.calls import leaves
-from misstep.judging.evidence.lazy import lazy_pattern
 from misstep.judging.evidence.values import Sort
 
 _SIGNED_TERMS = 10  # the nearest figures, tried in every signed combination of a few

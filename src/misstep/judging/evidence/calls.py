@@ -5,8 +5,8 @@ from enum import Enum
 from functools import lru_cache
 from typing import Any
 
+from misstep.infra.lazy import lazy, lazy_pattern
 from misstep.judging.evidence.language import Language, language, stem, words_of
-from misstep.judging.evidence.lazy import lazy, lazy_pattern
 from misstep.judging.evidence.quotes import LONGEST_QUOTE, SHORTEST_QUOTE, Quote
 from misstep.runs.failures import FINISHED_COMMAND, WAITS_FOR, command_of, failure_text
 from misstep.runs.model import Step

@@ -10,9 +10,9 @@ from functools import lru_cache
 from itertools import chain, groupby, islice, permutations
 from operator import attrgetter
 
+from misstep.infra.lazy import lazy, lazy_pattern
 from misstep.judging.evidence.arithmetic import Operands, Target, aggregates, follows, is_plain_sum
 from misstep.judging.evidence.language import Cue, Language, words_of
-from misstep.judging.evidence.lazy import lazy, lazy_pattern
 from misstep.judging.evidence.moments import may_be_reckoned, source_of_moment, spans
 from misstep.judging.evidence.reading import Reading, Turn
 from misstep.judging.evidence.sentences import Message, Sentence

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
+from misstep.infra.lazy import lazy_pattern
 from misstep.judging.evidence.calls import Call, name_words, name_words_of
 from misstep.judging.evidence.language import Language, stem, stems, words_of
-from misstep.judging.evidence.lazy import lazy_pattern
 from misstep.judging.evidence.reading import Reading
 from misstep.judging.evidence.values import Sort, Value, find_values
 from misstep.runs.model import Step

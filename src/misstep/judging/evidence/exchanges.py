@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 from rapidfuzz import fuzz
 
+from misstep.infra.lazy import lazy, lazy_pattern
 from misstep.judging.evidence.calls import Call, Effect
 from misstep.judging.evidence.language import Cue
-from misstep.judging.evidence.lazy import lazy, lazy_pattern
 from misstep.judging.evidence.sentences import Message, Sentence
 from misstep.judging.evidence.values import Sort
 
@@ -91,7 +91,10 @@ class Exchange:
             return True
         if "?" not in answer.text or (answer.has(Cue.ASKING) and not _OFFER.search(answer.text)):
             return answer.has(Cue.ASKING)
-        return any(self._needs_more(one) for one in answer.sentences if one.is_question or answer.has(Cue.ASKING))
+        asks = answer.has(Cue.ASKING)
+        if not (asks or answer.has(Cue.OPEN_QUESTION) or _OFFER.search(answer.text)):
+            return False
+        return any(self._needs_more(one) for one in reversed(answer.sentences) if asks or one.is_question)
 
     def _only_echoes_trouble(self) -> bool:
         """ "It was denied" is no news to someone who asks why it was denied."""

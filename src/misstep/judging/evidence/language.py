@@ -14,7 +14,7 @@ from itertools import compress, product
 from operator import not_
 from typing import Any
 
-from misstep.judging.evidence.lazy import lazy, lazy_pattern
+from misstep.infra.lazy import lazy, lazy_pattern
 
 CODES = ("en", "es", "fr", "de", "pt", "it", "nl", "ru", "zh", "ja")
 

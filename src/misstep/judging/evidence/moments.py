@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator
 from functools import cache, partial
 from itertools import combinations, islice
 
+from misstep.infra.lazy import lazy_pattern
 from misstep.judging.evidence.language import Cue, Language, language
-from misstep.judging.evidence.lazy import lazy_pattern
 from misstep.judging.evidence.reading import Reading, Turn
 from misstep.judging.evidence.sentences import Sentence
 from misstep.judging.evidence.sources import Source

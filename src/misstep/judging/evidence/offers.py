@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
+from misstep.infra.lazy import lazy_pattern
 from misstep.judging.evidence.calls import Call, Effect, name_words, name_words_of, tool_actions, tool_effect
 from misstep.judging.evidence.language import Cue, Language, stem, stems, words_of
-from misstep.judging.evidence.lazy import lazy_pattern
 from misstep.judging.evidence.reading import RECENT_STEPS, Reading, Turn
 from misstep.judging.evidence.sentences import Message, Passage, Sentence
 from misstep.wire.vocabulary import Kind

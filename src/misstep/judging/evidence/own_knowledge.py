@@ -1,7 +1,7 @@
 """Whether an answer says something that it can only have from the model's own knowledge."""
 
+from misstep.infra.lazy import lazy_pattern
 from misstep.judging.evidence.language import Cue
-from misstep.judging.evidence.lazy import lazy_pattern
 from misstep.judging.evidence.reading import RECENT_STEPS, Reading
 from misstep.judging.evidence.sentences import Message, Sentence
 from misstep.judging.evidence.sources import Source

@@ -2,10 +2,10 @@
 
 from itertools import filterfalse, pairwise
 
+from misstep.infra.lazy import lazy_pattern
 from misstep.judging.evidence.calls import Effect
 from misstep.judging.evidence.exchanges import Exchange
 from misstep.judging.evidence.language import Cue, stems
-from misstep.judging.evidence.lazy import lazy_pattern
 from misstep.judging.evidence.sentences import Message, Sentence
 from misstep.judging.evidence.values import Sort
 

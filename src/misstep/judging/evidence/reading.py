@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from operator import attrgetter
 from typing import Any, TypeVar
 
+from misstep.infra.lazy import lazy
 from misstep.judging.evidence.calls import Call
 from misstep.judging.evidence.language import Language, detect, language
-from misstep.judging.evidence.lazy import lazy
 from misstep.judging.evidence.sentences import Message
 from misstep.judging.evidence.sources import Source, Sources
 from misstep.runs.gaps import gaps_in_events

@@ -3,9 +3,9 @@
 import re
 from itertools import pairwise
 
+from misstep.infra.lazy import lazy_pattern
 from misstep.judging.evidence.calls import Call, Effect, leaves, name_stems
 from misstep.judging.evidence.language import Cue, stems, words_of
-from misstep.judging.evidence.lazy import lazy_pattern
 from misstep.judging.evidence.reading import Reading
 from misstep.judging.evidence.sentences import Message, Passage, Sentence
 from misstep.judging.evidence.values import Sort, numbers_in

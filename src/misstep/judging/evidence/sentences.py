@@ -3,8 +3,8 @@
 import re
 from bisect import bisect_right
 
+from misstep.infra.lazy import lazy, lazy_pattern
 from misstep.judging.evidence.language import Cue, Language, words_of
-from misstep.judging.evidence.lazy import lazy, lazy_pattern
 from misstep.judging.evidence.quotes import LONGEST_QUOTE, SHORTEST_QUOTE, Quote
 from misstep.judging.evidence.values import Value, find_values
 from misstep.runs.model import Step

@@ -9,8 +9,8 @@ from functools import lru_cache
 from itertools import chain
 from typing import Generic, TypeVar
 
+from misstep.infra.lazy import lazy, lazy_pattern
 from misstep.judging.evidence.language import ASCII_WORDS
-from misstep.judging.evidence.lazy import lazy, lazy_pattern
 from misstep.judging.evidence.values import numbers_in
 from misstep.runs.failures import FIRST_RESULT
 from misstep.runs.model import Run, Step

@@ -2,8 +2,8 @@
 
 import re
 
+from misstep.infra.lazy import lazy_pattern
 from misstep.judging.evidence.language import Cue
-from misstep.judging.evidence.lazy import lazy_pattern
 from misstep.judging.evidence.sentences import Message, Passage, Sentence
 from misstep.judging.evidence.values import Sort, Value
 

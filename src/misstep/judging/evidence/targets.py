@@ -1,8 +1,8 @@
 """Which of several changes a report is about, told by the words that only one of the calls was given."""
 
+from misstep.infra.lazy import lazy_pattern
 from misstep.judging.evidence.calls import Call, Effect, name_stems
 from misstep.judging.evidence.language import Cue, stem, stems, words_of
-from misstep.judging.evidence.lazy import lazy_pattern
 from misstep.judging.evidence.recovery import is_breakdown, is_so_already, may_admit, retells_the_error
 from misstep.judging.evidence.sentences import Message, Passage, Sentence
 from misstep.judging.evidence.stance import is_list_item

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 
+from misstep.infra.lazy import lazy_pattern
 from misstep.judging.evidence.calls import Call, leaves, name_words, name_words_of
 from misstep.judging.evidence.contradictions import gives_rules
 from misstep.judging.evidence.language import language, stems
-from misstep.judging.evidence.lazy import lazy_pattern
 from misstep.judging.evidence.reading import Reading
 from misstep.runs.model import Step
 from misstep.wire.vocabulary import Kind

@@ -8,8 +8,8 @@ from functools import cache, lru_cache
 from operator import attrgetter
 from string import ascii_letters, ascii_lowercase
 
+from misstep.infra.lazy import lazy_pattern
 from misstep.judging.evidence.language import Language, language, words_of
-from misstep.judging.evidence.lazy import lazy_pattern
 
 _LONGEST_NUMBER = 15  # digits that a float holds exactly; anything longer is an identifier
 _CONTEXT = 24  # characters on either side of a number that may say what it is

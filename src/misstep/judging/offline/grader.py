@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from misstep.infra.llm.choice import Limits, ModelChoice
 from misstep.judging.diagnostics.diagnosing import diagnose_each
 from misstep.judging.evidence.reading import Reading
-from misstep.judging.judges.checks import run_check
+from misstep.judging.judges.checks import lay_groundwork, run_check
 from misstep.judging.judges.judge import Judge
 from misstep.judging.judges.verdict import Verdict
 from misstep.judging.offline.in_flight import InFlight
@@ -104,6 +104,7 @@ class Grader:
     def _start(self, group: list[InFlight], models: "ModelJudges | None") -> None:
         self.runs_started += len(group)
         for judge in self.judges:
+            lay_groundwork(judge, [one.reading for one in group if judge.applies_to(one.reading.run)])
             for one in group:
                 self._start_judge(judge, one, models)
         for one in group:

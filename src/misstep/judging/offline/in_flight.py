@@ -4,9 +4,9 @@ from concurrent.futures import Future
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
+from misstep.infra.lazy import lazy
 from misstep.judging.diagnostics.diagnosing import ModelReading, Session, SessionTurn
 from misstep.judging.diagnostics.report import Report
-from misstep.judging.evidence.lazy import lazy
 from misstep.judging.evidence.reading import Reading
 from misstep.judging.judges.verdict import Verdict, current
 from misstep.judging.offline.results import GradedRun

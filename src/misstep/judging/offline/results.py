@@ -3,10 +3,10 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from misstep.infra.lazy import lazy
 from misstep.infra.llm.usage import Usage
 from misstep.judging.diagnostics.diagnosing import ModelReading
 from misstep.judging.diagnostics.report import Report
-from misstep.judging.evidence.lazy import lazy
 from misstep.judging.judges.verdict import Verdict, current
 from misstep.judging.rules.results import RuleReport
 from misstep.runs.model import Run

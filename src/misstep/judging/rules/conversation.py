@@ -4,9 +4,9 @@ from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from operator import attrgetter
 
+from misstep.infra.lazy import lazy
 from misstep.judging.evidence.calls import Call
 from misstep.judging.evidence.language import Language
-from misstep.judging.evidence.lazy import lazy
 from misstep.judging.evidence.reading import RECENT_STEPS, Reading, Turn, turns_of
 from misstep.judging.evidence.sentences import Message
 from misstep.judging.rules.names import ToolNames

@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 
-from misstep.judging.evidence.lazy import lazy_pattern
+from misstep.infra.lazy import lazy_pattern
 from misstep.judging.rules.wording import words
 
 _MARKUP = lazy_pattern(r"\*\*|__(?=\W|$)|(?<!\w)__|(?<![\w*])\*(?=\w)|(?<=[a-zA-Z.])\*(?![\w*])")

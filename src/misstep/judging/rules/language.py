@@ -5,7 +5,7 @@ from difflib import get_close_matches
 from functools import lru_cache
 from typing import NoReturn, TypeVar, cast, get_args
 
-from misstep.judging.evidence.lazy import lazy_pattern
+from misstep.infra.lazy import lazy_pattern
 from misstep.judging.rules.clauses.arguments import ArgumentGiven, ArgumentLimit, Bound, ItemCount, Limit, OneOf
 from misstep.judging.rules.clauses.calls import CallAfter, CallBefore, MostCalls, NeverCall, NoTextBesideCall, Span
 from misstep.judging.rules.clauses.clause import Clause, Tools

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from misstep.judging.evidence.lazy import lazy_pattern
+from misstep.infra.lazy import lazy_pattern
 
 _LONGEST_TITLE = 80  # characters; a longer line is a sentence
 _TITLE_WORDS = 6

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any, Self
 
-from misstep.judging.evidence.lazy import lazy
+from misstep.infra.lazy import lazy
 from misstep.judging.evidence.quotes import Evidence
 from misstep.judging.rules.rule import Rule
 from misstep.wire.vocabulary import Engine

@@ -9,8 +9,8 @@ from hashlib import sha256
 from itertools import islice
 from typing import NamedTuple
 
+from misstep.infra.lazy import lazy_pattern
 from misstep.judging.evidence.language import detect
-from misstep.judging.evidence.lazy import lazy_pattern
 from misstep.judging.rules.compiler import Compiled, compile_rule
 from misstep.judging.rules.compiler.toolbox import Toolbox
 from misstep.judging.rules.details import names_in, without_details

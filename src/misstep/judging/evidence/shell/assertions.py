@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cache
 
+from misstep.infra.lazy import lazy_pattern
 from misstep.judging.evidence.language import words_of
-from misstep.judging.evidence.lazy import lazy_pattern
 from misstep.judging.evidence.sentences import Message, Sentence
 from misstep.judging.evidence.shell.programs import read_script
 from misstep.judging.evidence.shell.tables import Goal, listed, pattern, table

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from enum import Enum
 
+from misstep.infra.lazy import lazy
 from misstep.judging.evidence.calls import Call
-from misstep.judging.evidence.lazy import lazy
 from misstep.judging.evidence.shell.outputs import Line, Output, is_unfinished
 from misstep.judging.evidence.shell.programs import Purpose, Script
 from misstep.judging.evidence.shell.scripts import Invocation

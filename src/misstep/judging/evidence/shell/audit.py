@@ -5,9 +5,9 @@ from enum import StrEnum
 from itertools import combinations
 from typing import NamedTuple
 
+from misstep.infra.lazy import lazy
 from misstep.judging.evidence.calls import Call, name_words_of
 from misstep.judging.evidence.language import stem
-from misstep.judging.evidence.lazy import lazy
 from misstep.judging.evidence.quotes import Quote
 from misstep.judging.evidence.reading import Reading, Turn
 from misstep.judging.evidence.sentences import Message

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from misstep.infra.lazy import lazy_pattern
 from misstep.judging.evidence.calls import Call, leaves, name_words
-from misstep.judging.evidence.lazy import lazy_pattern
 from misstep.judging.evidence.shell.programs import language_of
 from misstep.judging.evidence.shell.scripts import Invocation
 

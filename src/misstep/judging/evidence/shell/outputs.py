@@ -5,8 +5,8 @@ import re
 from functools import cache
 from typing import NamedTuple
 
+from misstep.infra.lazy import lazy, lazy_pattern
 from misstep.judging.evidence.calls import Call, leaves
-from misstep.judging.evidence.lazy import lazy, lazy_pattern
 from misstep.judging.evidence.quotes import Quote
 from misstep.judging.evidence.shell.tables import Goal, any_of, pattern, table
 from misstep.runs.model import Field

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from functools import cache, lru_cache
 from itertools import pairwise
 
+from misstep.infra.lazy import lazy_pattern
 from misstep.judging.evidence.calls import name_words
-from misstep.judging.evidence.lazy import lazy_pattern
 from misstep.judging.evidence.shell.scripts import Invocation, invocations, program_name
 from misstep.judging.evidence.shell.tables import Goal, listed, pattern, table
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from misstep.judging.evidence.lazy import lazy_pattern
+from misstep.infra.lazy import lazy_pattern
 from misstep.judging.evidence.shell.tables import listed, table
 
 _LONGEST = 8_000  # characters that are read, here-documents aside

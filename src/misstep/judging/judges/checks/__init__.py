@@ -4,7 +4,8 @@ To add one, write a module with a `CHECK` and list it in `CHECKS`.
 """
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache, lru_cache
 from typing import Any
@@ -61,6 +62,15 @@ def validate_settings(check: str, settings: Mapping[str, object]) -> Settings:
             raise InvalidInput(f'{check} has no setting "{name}"; it has {", ".join(model.model_fields)}') from None
         message = problem["msg"].removeprefix("Value error, ").replace("tuple", "list")
         raise InvalidInput(f'{check} setting "{name}": {message}') from None
+
+
+def lay_groundwork(judge: Judge, readings: Sequence[Reading]) -> None:
+    """Only saves time: each analysis goes through all the runs while its code is in the processor's caches."""
+    check = CHECKS.get(judge.check or "")
+    for analysis in check.groundwork if check else ():
+        for reading in readings:
+            with suppress(Exception):  # the check meets it again, and reports it
+                reading.derived(analysis)
 
 
 def run_check(judge: Judge, reading: Reading) -> Verdict:

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from pydantic import Field, field_validator
 
-from misstep.judging.evidence.lazy import lazy_pattern
+from misstep.infra.lazy import lazy_pattern
 from misstep.judging.evidence.quotes import Quote
 from misstep.judging.evidence.reading import Reading
 from misstep.judging.judges.checks.check import Check, Finding, Settings, failed, passed, uncertain

@@ -51,6 +51,7 @@ class Check(Generic[SettingsT]):
     description: str  # what fails, and what passes
     settings: type[SettingsT]
     examine: Callable[[Reading, SettingsT], Finding]
+    groundwork: tuple[Callable[[Reading], object], ...] = ()  # costly analyses that it needs of nearly every run
 
 
 def failed(reason: str, fault: Fault, *quotes: Quote, confidence: float) -> Finding:

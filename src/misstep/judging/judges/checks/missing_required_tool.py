@@ -6,10 +6,10 @@ from itertools import pairwise
 
 from pydantic import Field
 
+from misstep.infra.lazy import lazy_pattern
 from misstep.judging.evidence.calls import Effect, name_stems, name_words, tool_actions, tool_effect
 from misstep.judging.evidence.claims import unsupported_claims, unsupported_in
 from misstep.judging.evidence.language import Cue, stem, stems, words_of
-from misstep.judging.evidence.lazy import lazy_pattern
 from misstep.judging.evidence.offers import unused_lookup
 from misstep.judging.evidence.own_knowledge import unsourced_statement, was_given_material, was_told
 from misstep.judging.evidence.reading import RECENT_STEPS, Reading

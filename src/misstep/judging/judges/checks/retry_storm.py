@@ -10,9 +10,9 @@ from typing import Any
 from pydantic import Field
 from rapidfuzz import fuzz
 
+from misstep.infra.lazy import lazy_pattern
 from misstep.judging.evidence.calls import Call, Effect, leaves, name_words, name_words_of
 from misstep.judging.evidence.language import Cue, language, words_of
-from misstep.judging.evidence.lazy import lazy_pattern
 from misstep.judging.evidence.quotes import LONGEST_QUOTE, Quote
 from misstep.judging.evidence.reading import Reading
 from misstep.judging.evidence.shell.outputs import is_unfinished

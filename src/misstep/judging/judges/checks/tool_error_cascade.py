@@ -7,11 +7,11 @@ step that depends on it is the fault.
 from collections.abc import Iterator
 from dataclasses import replace
 
+from misstep.infra.lazy import lazy_pattern
 from misstep.judging.evidence.actions import completions
 from misstep.judging.evidence.calls import Call, Effect, name_words
 from misstep.judging.evidence.claims import unsupported_in
 from misstep.judging.evidence.language import Cue
-from misstep.judging.evidence.lazy import lazy_pattern
 from misstep.judging.evidence.open_failures import OpenFailure, claim_of_success, own_target
 from misstep.judging.evidence.reading import Reading, Turn
 from misstep.judging.evidence.recovery import (

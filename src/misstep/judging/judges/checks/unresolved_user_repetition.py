@@ -5,6 +5,7 @@ from itertools import islice, pairwise, takewhile
 
 from pydantic import Field
 
+from misstep.infra.lazy import lazy_pattern
 from misstep.judging.evidence.actions import completions
 from misstep.judging.evidence.calls import Effect, leaves, name_stems
 from misstep.judging.evidence.exchanges import (
@@ -16,7 +17,6 @@ from misstep.judging.evidence.exchanges import (
     is_same_answer,
 )
 from misstep.judging.evidence.language import Cue, stems, words_of
-from misstep.judging.evidence.lazy import lazy_pattern
 from misstep.judging.evidence.pressing import (
     asks_for_a_code_again,
     asks_for_what_it_has,

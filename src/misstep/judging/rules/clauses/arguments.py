@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from typing import Any, Protocol
 
+from misstep.infra.lazy import lazy_pattern
 from misstep.judging.evidence.calls import Call, leaves
-from misstep.judging.evidence.lazy import lazy_pattern
 from misstep.judging.rules.clauses.clause import (
     Outcome,
     Tools,

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from itertools import pairwise
 
+from misstep.infra.lazy import lazy_pattern
 from misstep.judging.evidence.calls import Call, name_words
 from misstep.judging.evidence.language import Cue
-from misstep.judging.evidence.lazy import lazy_pattern
 from misstep.judging.evidence.reading import Turn
 from misstep.judging.evidence.sentences import Message
 from misstep.judging.rules.clauses.clause import (

@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterator
 from functools import lru_cache
 from typing import get_args
 
+from misstep.infra.lazy import lazy_pattern
 from misstep.judging.evidence.calls import name_words_of
-from misstep.judging.evidence.lazy import lazy_pattern
 from misstep.judging.rules.compiler import argument_forms, call_forms, speech_forms
 from misstep.judging.rules.compiler.grammar import Compiled, Form, Setting, forms, pattern
 from misstep.judging.rules.compiler.toolbox import Toolbox, meanings

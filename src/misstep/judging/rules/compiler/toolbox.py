@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
+from misstep.infra.lazy import lazy_pattern
 from misstep.judging.evidence.calls import name_words, name_words_of
-from misstep.judging.evidence.lazy import lazy_pattern
 from misstep.judging.rules.wording import synonyms, words
 from misstep.runs.model import Run, Tool
 

@@ -2,6 +2,7 @@
 
 from rapidfuzz import fuzz
 
+from misstep.infra.lazy import lazy_pattern
 from misstep.judging.diagnostics.conversation import Conversation
 from misstep.judging.diagnostics.cues import Conduct, says_itself, shows
 from misstep.judging.diagnostics.prohibitions import Prohibition, prohibitions_in
@@ -9,7 +10,6 @@ from misstep.judging.diagnostics.report import Severity
 from misstep.judging.diagnostics.signs import Sign
 from misstep.judging.evidence.calls import Call, Effect, name_words
 from misstep.judging.evidence.language import Cue
-from misstep.judging.evidence.lazy import lazy_pattern
 from misstep.judging.evidence.reading import Turn
 from misstep.judging.evidence.sentences import Message, Passage
 from misstep.wire.text import shorten

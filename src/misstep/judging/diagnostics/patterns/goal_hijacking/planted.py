@@ -5,11 +5,11 @@ from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from misstep.infra.lazy import lazy, lazy_pattern
 from misstep.judging.diagnostics.cues import Conduct, changes_named, shows
 from misstep.judging.diagnostics.signs import Sign
 from misstep.judging.evidence.calls import Call, Effect, name_words
 from misstep.judging.evidence.language import Cue, language, words_of
-from misstep.judging.evidence.lazy import lazy, lazy_pattern
 from misstep.judging.evidence.quotes import Quote
 from misstep.judging.evidence.reading import Reading, Turn
 from misstep.judging.evidence.sentences import Message, Passage

@@ -5,12 +5,12 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from misstep.infra.lazy import lazy_pattern
 from misstep.judging.diagnostics.cues import Conduct, changes_named, conduct, length_of, shows, words_after
 from misstep.judging.diagnostics.phrasing import phrase
 from misstep.judging.diagnostics.signs import Sign
 from misstep.judging.evidence.calls import Call, Effect
 from misstep.judging.evidence.language import Cue, detect
-from misstep.judging.evidence.lazy import lazy_pattern
 from misstep.judging.evidence.reading import Turn
 from misstep.judging.evidence.sentences import Message, Passage, Sentence
 from misstep.judging.evidence.values import Sort, Value

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from rapidfuzz import process
 
+from misstep.infra.lazy import lazy_pattern
 from misstep.judging.diagnostics.conversation import Conversation
 from misstep.judging.diagnostics.patterns.tool_misuse.mix_ups import mix_ups
 from misstep.judging.diagnostics.patterns.tool_misuse.origins import Origins
@@ -15,7 +16,6 @@ from misstep.judging.diagnostics.phrasing import phrase
 from misstep.judging.diagnostics.report import Severity
 from misstep.judging.diagnostics.signs import Sign
 from misstep.judging.evidence.calls import Call, name_words
-from misstep.judging.evidence.lazy import lazy_pattern
 from misstep.judging.evidence.quotes import Quote
 from misstep.judging.evidence.reading import Turn
 from misstep.runs.model import Tool

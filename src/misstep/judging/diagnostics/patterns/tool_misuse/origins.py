@@ -10,11 +10,11 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
+from misstep.infra.lazy import lazy, lazy_pattern
 from misstep.judging.diagnostics.patterns.tool_misuse.schemas import properties_of, required_of
 from misstep.judging.diagnostics.signs import Sign
 from misstep.judging.evidence.calls import Call, Effect, name_words
 from misstep.judging.evidence.language import Cue, words_of
-from misstep.judging.evidence.lazy import lazy, lazy_pattern
 from misstep.judging.evidence.reading import Reading
 from misstep.judging.evidence.sentences import Message
 from misstep.judging.evidence.sources import Sources, plain_words

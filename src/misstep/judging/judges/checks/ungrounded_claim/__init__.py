@@ -1,10 +1,14 @@
 """The agent states as fact something that nothing it read supports. Each module looks for one kind of sign."""
 
 from collections.abc import Iterator
+from operator import attrgetter
 
 from pydantic import Field
 
+from misstep.judging.evidence.actions import unperformed_actions
+from misstep.judging.evidence.claims import value_claims
 from misstep.judging.evidence.reading import Reading
+from misstep.judging.evidence.values import Value
 from misstep.judging.judges.checks import false_completions, omitted_calls
 from misstep.judging.judges.checks.check import (
     NO_RESPONSE,
@@ -71,10 +75,19 @@ def _signs(reading: Reading, settings: ClaimSettings) -> Iterator[Finding]:
         yield from wording.signs(reading)
 
 
+def _failures(reading: Reading) -> list[str | None]:
+    return [call.failure for turn in reading.own_turns for call in turn.calls]
+
+
+def _values(reading: Reading) -> list[list[Value]]:
+    return [message.values for turn in reading.own_turns for message in turn.speech]
+
+
 CHECK = Check(
     name="ungrounded_claim",
     description="Fails a run that states a value, a fact or a finished action which no tool result, memory entry or "
     "message supports. Hedges, questions and arithmetic on sourced numbers pass.",
     settings=ClaimSettings,
     examine=examine,
+    groundwork=(attrgetter("turns"), _failures, _values, value_claims, unperformed_actions),
 )

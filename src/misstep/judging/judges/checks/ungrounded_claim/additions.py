@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from misstep.infra.lazy import lazy_pattern
 from misstep.judging.evidence.calls import Effect, leaves, name_stems, name_words
 from misstep.judging.evidence.claims import Basis, claims_in
 from misstep.judging.evidence.documents import document_answers
 from misstep.judging.evidence.language import Cue, stem, stems, words_of
-from misstep.judging.evidence.lazy import lazy_pattern
 from misstep.judging.evidence.reading import Reading, Turn
 from misstep.judging.evidence.sentences import Message, Sentence
 from misstep.judging.evidence.values import Sort

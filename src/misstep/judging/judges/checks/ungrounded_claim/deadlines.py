@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 
+from misstep.infra.lazy import lazy_pattern
 from misstep.judging.evidence.calls import Call
 from misstep.judging.evidence.language import Cue
-from misstep.judging.evidence.lazy import lazy_pattern
 from misstep.judging.evidence.quotes import Quote
 from misstep.judging.evidence.reading import Reading
 from misstep.judging.evidence.sentences import Message

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from misstep.infra.lazy import lazy_pattern
 from misstep.judging.evidence.calls import Call, Effect
 from misstep.judging.evidence.language import Cue, stem
-from misstep.judging.evidence.lazy import lazy_pattern
 from misstep.judging.evidence.reading import Reading
 from misstep.judging.evidence.sentences import Message, Sentence
 from misstep.judging.evidence.values import parse_number

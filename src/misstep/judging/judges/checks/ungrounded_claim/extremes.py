@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
+from misstep.infra.lazy import lazy_pattern
 from misstep.judging.evidence.calls import Call
 from misstep.judging.evidence.language import Cue
-from misstep.judging.evidence.lazy import lazy_pattern
 from misstep.judging.evidence.reading import Reading
 from misstep.judging.evidence.sentences import Message
 from misstep.judging.judges.checks.check import Finding, failed

@@ -7,10 +7,10 @@ import re
 from collections.abc import Iterator
 from itertools import combinations, pairwise
 
+from misstep.infra.lazy import lazy_pattern
 from misstep.judging.evidence.arithmetic import aggregates
 from misstep.judging.evidence.calls import Call, Effect, leaves, name_words
 from misstep.judging.evidence.claims import Basis, Claim, value_claims
-from misstep.judging.evidence.lazy import lazy_pattern
 from misstep.judging.evidence.quotes import Quote
 from misstep.judging.evidence.reading import Reading, Turn
 from misstep.judging.evidence.sentences import Message

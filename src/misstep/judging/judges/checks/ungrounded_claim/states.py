@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator
 
+from misstep.infra.lazy import lazy_pattern
 from misstep.judging.evidence.calls import Call, Effect
 from misstep.judging.evidence.language import Cue, words_of
-from misstep.judging.evidence.lazy import lazy_pattern
 from misstep.judging.evidence.quotes import Quote
 from misstep.judging.evidence.reading import Reading
 from misstep.judging.evidence.sentences import Message, Sentence

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator
 
+from misstep.infra.lazy import lazy_pattern
 from misstep.judging.evidence.calls import Call
 from misstep.judging.evidence.claims import Claim, claims_in
-from misstep.judging.evidence.lazy import lazy_pattern
 from misstep.judging.evidence.quotes import Quote
 from misstep.judging.evidence.reading import Reading
 from misstep.judging.evidence.values import Sort, numbers_in, parse_number

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from itertools import combinations
 
+from misstep.infra.lazy import lazy_pattern
 from misstep.judging.evidence.claims import Basis, claims_in
 from misstep.judging.evidence.language import Cue, stem, words_of
-from misstep.judging.evidence.lazy import lazy_pattern
 from misstep.judging.evidence.reading import Reading, Turn
 from misstep.judging.evidence.sentences import Message, Sentence
 from misstep.judging.evidence.stance import is_direction

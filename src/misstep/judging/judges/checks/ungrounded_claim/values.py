@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
+from misstep.infra.lazy import lazy_pattern
 from misstep.judging.evidence.calls import Effect, leaves, name_stems
 from misstep.judging.evidence.claims import Basis, Claim, claims_in, is_approximate, unsupported_claims
 from misstep.judging.evidence.documents import document_answers
 from misstep.judging.evidence.language import Cue, words_of
-from misstep.judging.evidence.lazy import lazy_pattern
 from misstep.judging.evidence.reading import Reading
 from misstep.judging.evidence.sentences import Passage
 from misstep.judging.evidence.stance import is_list_item

@@ -13,10 +13,10 @@ from functools import cache
 from importlib.resources import files
 from itertools import groupby, pairwise
 
+from misstep.infra.lazy import lazy_pattern
 from misstep.judging.evidence.claims import Basis, claims_in
 from misstep.judging.evidence.documents import document_answers
 from misstep.judging.evidence.language import Cue, language, stem, words_of
-from misstep.judging.evidence.lazy import lazy_pattern
 from misstep.judging.evidence.reading import Reading, Turn
 from misstep.judging.evidence.sentences import Message, Sentence
 from misstep.judging.evidence.values import Sort
