@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import pytest
 
 from misstep.infra.llm.choice import ModelChoice
@@ -34,3 +37,8 @@ def test_the_address_applies_only_to_openai_models():
 def test_a_mistyped_choice_says_what_is_expected(arguments, words):
     with pytest.raises(InvalidInput, match=words):
         ModelChoice(*arguments)
+
+
+def test_openais_models_load_without_the_tokenizer_that_only_the_test_tools_bring():
+    code = "import sys; sys.modules['tiktoken'] = None; import pydantic_ai.models.openai, pydantic_ai.providers.openai"
+    subprocess.run([sys.executable, "-c", code], check=True)
